@@ -1,0 +1,1 @@
+"""TensorFlow 1 sessions, hooks and Estimators on current TensorFlow."""
