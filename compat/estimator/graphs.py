@@ -1,0 +1,88 @@
+"""The start of every graph that an Estimator builds: seed, global step and input."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import tensorflow as tf
+
+from compat import train
+from compat.estimator.mode_keys import ModeKeys
+from compat.runtime.internals.estimator import global_step_read
+
+if TYPE_CHECKING:
+    from compat.estimator.estimator import Estimator
+    from compat.estimator.run_config import RunConfig
+
+# TensorFlow 1.15 seeds a random op with the number of ops before it, and put these three in
+# front of every iterator. Holding their places gives a seeded model the same first weights.
+_ITERATOR_PREAMBLE = ("optimizations", "OptimizeDataset", "ModelDataset")
+
+
+class DatasetInitializerHook(train.SessionRunHook):
+    """Starts the input from its beginning in each new session."""
+
+    def __init__(self, iterator: Any) -> None:
+        self._initializer = iterator.initializer
+
+    def after_create_session(self, session: Any, coord: Any) -> None:
+        session.run(self._initializer)
+
+
+@contextlib.contextmanager
+def fresh_graph(estimator: Estimator, mode: str | None = None) -> Iterator[tf.Graph]:
+    """Makes a new seeded graph with a global step the default one.
+
+    In `ModeKeys.TRAIN` its ops are placed by the Estimator's device function.
+    """
+    training = mode == ModeKeys.TRAIN
+    graph = tf.Graph()
+    graph.seed = estimator._config.tf_random_seed
+    placed = training and estimator._device_fn is not None
+    placement = graph.device(estimator._device_fn) if placed else contextlib.nullcontext()
+    with graph.as_default(), placement:
+        estimator._create_and_assert_global_step(graph)
+        if training:
+            global_step_read(graph)
+        yield graph
+
+
+def device_function(config: RunConfig) -> Any:
+    """Returns the config's own `device_fn`, or one that puts variables on parameter servers."""
+    if config.device_fn or not config.num_ps_replicas:
+        return config.device_fn
+    return tf.compat.v1.train.replica_device_setter(
+        ps_tasks=config.num_ps_replicas,
+        worker_device=f"/job:{config.task_type}/task:{config.task_id}",
+        cluster=config.cluster_spec,
+    )
+
+
+def split_input(result: Any) -> tuple[Any, Any, list[Any]]:
+    """Turns what an `input_fn` returned into features, labels and the hooks that they need."""
+    hooks = []
+    if isinstance(result, tf.data.Dataset):
+        if tf.compat.v1.get_default_graph().seed is not None:
+            for name in _ITERATOR_PREAMBLE:
+                tf.no_op(name)
+        iterator = tf.compat.v1.data.make_initializable_iterator(result)
+        hooks.append(DatasetInitializerHook(iterator))
+        result = iterator.get_next()
+    if not isinstance(result, list | tuple):
+        return result, None, hooks
+    if len(result) != 2:
+        raise ValueError(
+            f"input_fn should return (features, labels) as a len 2 tuple, but it gave "
+            f"{len(result)} values. Put several features, or several labels, in a dict."
+        )
+    return result[0], result[1], hooks
+
+
+def refuse_strategy(name: str, strategy: Any) -> None:
+    """Raises rather than run on one device when the config asks for a distribution strategy."""
+    if strategy is not None:
+        raise NotImplementedError(
+            f"RunConfig({name}={strategy!r}) is not supported. Leave it out to use one device."
+        )

@@ -1,0 +1,131 @@
+"""Training: the hooks that a `RunConfig` calls for, and the session that runs them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import tensorflow as tf
+
+from compat import train
+from compat.estimator.cluster import TaskType
+from compat.estimator.run_config import RunConfig
+from compat.estimator.spec import EstimatorSpec
+from compat.runtime.logs import logger
+
+_KEYS = tf.compat.v1.GraphKeys
+
+
+def run(
+    config: RunConfig,
+    spec: EstimatorSpec,
+    hooks: list[Any],
+    global_step: Any,
+    listeners: list[Any],
+) -> Any:
+    """Trains the default graph until a hook or the input stops it, and returns the last loss."""
+    _record_loss(spec.loss)
+    _add_saver(config, spec.scaffold)
+    hooks = [*hooks, *_loss_hooks(config, spec.loss, global_step), *spec.training_hooks]
+    chief_hooks = _chief_hooks(config, spec, hooks, listeners)
+
+    summary_steps, rate_steps = config.save_summary_steps, config.log_step_count_steps
+    if {TaskType.MASTER, TaskType.WORKER} <= set(config.cluster_spec.jobs):
+        # A master pauses to evaluate, which would leave gaps: the first worker reports instead.
+        summary_steps, rate_steps = 0, None
+        if (config.task_type, config.task_id) == (TaskType.WORKER, 0):
+            hooks += _reporting_hooks(config, spec.scaffold)
+
+    with train.MonitoredTrainingSession(
+        master=config.master,
+        is_chief=config.is_chief,
+        checkpoint_dir=config.model_dir,
+        scaffold=spec.scaffold,
+        hooks=hooks,
+        chief_only_hooks=chief_hooks,
+        save_checkpoint_secs=0,
+        save_summaries_steps=summary_steps or 0,
+        config=config.session_config,
+        log_step_count_steps=rate_steps,
+        max_wait_secs=config.session_creation_timeout_secs,
+        save_graph_def=config.checkpoint_save_graph_def,
+    ) as session:
+        last = session.run_until_stop([spec.train_op, spec.loss])
+    if last is None:
+        logger.warning(
+            "Training with estimator made no steps. Perhaps input is empty or misspecified."
+        )
+        return None
+    return last[1]
+
+
+def _record_loss(loss: Any) -> None:
+    summaries = tf.compat.v1.get_collection(_KEYS.SUMMARIES)
+    if all(summary.op.name != "loss" for summary in summaries):
+        tf.compat.v1.summary.scalar("loss", loss)
+    tf.compat.v1.add_to_collection(_KEYS.LOSSES, loss)
+
+
+def _add_saver(config: RunConfig, scaffold: Any) -> None:
+    if scaffold.saver or tf.compat.v1.get_collection(_KEYS.SAVERS):
+        return
+    saver = tf.compat.v1.train.Saver(
+        sharded=True,
+        max_to_keep=config.keep_checkpoint_max,
+        keep_checkpoint_every_n_hours=config.keep_checkpoint_every_n_hours,
+        # Hooks may still add variables in `begin`.
+        defer_build=True,
+        save_relative_paths=True,
+    )
+    tf.compat.v1.add_to_collection(_KEYS.SAVERS, saver)
+
+
+def _loss_hooks(config: RunConfig, loss: Any, global_step: Any) -> list[Any]:
+    hooks: list[Any] = [train.NanTensorHook(loss)]
+    if config.log_step_count_steps is not None:
+        tensors = {"loss": loss, "step": global_step}
+        hooks.append(train.LoggingTensorHook(tensors, every_n_iter=config.log_step_count_steps))
+    return hooks
+
+
+def _chief_hooks(
+    config: RunConfig, spec: EstimatorSpec, hooks: list[Any], listeners: list[Any]
+) -> list[Any]:
+    """Adds a checkpoint hook unless the user brought one, and attaches the listeners to it."""
+    chief_hooks = list(spec.training_chief_hooks)
+    kinds = (train.CheckpointSaverHook, tf.compat.v1.train.CheckpointSaverHook)
+    saving: Any = next((hook for hook in hooks + chief_hooks if isinstance(hook, kinds)), None)
+    if saving is None and (config.save_checkpoints_secs or config.save_checkpoints_steps):
+        saving = train.CheckpointSaverHook(
+            config.model_dir,
+            save_secs=config.save_checkpoints_secs,
+            save_steps=config.save_checkpoints_steps,
+            scaffold=spec.scaffold,
+            save_graph_def=config.checkpoint_save_graph_def,
+        )
+        chief_hooks.insert(0, saving)
+    if listeners:
+        if saving is None:
+            raise ValueError(
+                "saving_listeners need checkpoints to listen to, but saving is switched off. Set "
+                "save_checkpoints_steps or save_checkpoints_secs in the RunConfig."
+            )
+        # The user's own hook may come back on the next call with the listeners still on it.
+        saving._listeners.extend([new for new in listeners if new not in saving._listeners])
+    return chief_hooks
+
+
+def _reporting_hooks(config: RunConfig, scaffold: Any) -> list[Any]:
+    hooks: list[Any] = []
+    if config.save_summary_steps:
+        hooks.append(
+            train.SummarySaverHook(
+                save_steps=config.save_summary_steps, output_dir=config.model_dir, scaffold=scaffold
+            )
+        )
+    if config.log_step_count_steps:
+        hooks.append(
+            train.StepCounterHook(
+                every_n_steps=config.log_step_count_steps, output_dir=config.model_dir
+            )
+        )
+    return hooks

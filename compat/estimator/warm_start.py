@@ -1,0 +1,83 @@
+"""Starting a new model from the weights of another."""
+
+from __future__ import annotations
+
+import collections
+import os
+from typing import Any
+
+import tensorflow as tf
+
+from compat.estimator.arguments import Path
+from compat.runtime.logs import logger
+from compat.train import checkpoints
+
+VocabInfo = tf.compat.v1.train.VocabInfo
+
+_Fields = collections.namedtuple(
+    "_Fields",
+    "ckpt_to_initialize_from vars_to_warm_start var_name_to_vocab_info var_name_to_prev_var_name",
+)
+
+
+class WarmStartSettings(_Fields):
+    """Which variables take their first values from which checkpoint.
+
+    `ckpt_to_initialize_from` is a checkpoint prefix, a model directory or a SavedModel.
+    `vars_to_warm_start` is one pattern over the trainable variables, a list of patterns over all
+    global variables, or `None` for only those in `var_name_to_vocab_info`. The settings apply
+    only while the Estimator has no checkpoint of its own.
+    """
+
+    def __new__(
+        cls,
+        ckpt_to_initialize_from: Path,
+        vars_to_warm_start: Any = ".*",
+        var_name_to_vocab_info: dict[str, Any] | None = None,
+        var_name_to_prev_var_name: dict[str, str] | None = None,
+    ) -> WarmStartSettings:
+        if not ckpt_to_initialize_from:
+            raise ValueError(
+                "ckpt_to_initialize_from must name a checkpoint or a model directory, given: "
+                f"{ckpt_to_initialize_from!r}."
+            )
+        return super().__new__(
+            cls,
+            ckpt_to_initialize_from,
+            vars_to_warm_start,
+            var_name_to_vocab_info or {},
+            var_name_to_prev_var_name or {},
+        )
+
+
+def as_settings(warm_start_from: Any) -> WarmStartSettings | None:
+    """Reads an Estimator's `warm_start_from` argument."""
+    if warm_start_from is None or isinstance(warm_start_from, WarmStartSettings):
+        return warm_start_from
+    if isinstance(warm_start_from, str | bytes | os.PathLike):
+        return WarmStartSettings(warm_start_from)
+    raise ValueError(
+        f"warm_start_from must be a path or a WarmStartSettings, given: {warm_start_from!r}."
+    )
+
+
+def source_checkpoint(settings: WarmStartSettings) -> str:
+    """Returns the checkpoint prefix that `settings` points at."""
+    path = os.fsdecode(settings.ckpt_to_initialize_from)
+    if not tf.io.gfile.isdir(path):
+        return path
+    exported = os.path.join(path, "variables", "variables")
+    if tf.io.gfile.exists(exported + ".index"):
+        logger.info("Warm-starting from a SavedModel")
+        return exported
+    latest = checkpoints.latest_checkpoint(path)
+    if latest is None:
+        raise ValueError(f"Cannot warm-start from {path}: it holds no checkpoint or SavedModel.")
+    return latest
+
+
+def apply(settings: WarmStartSettings | None) -> None:
+    """Points the initialisers of the default graph's variables at the source checkpoint."""
+    if settings is not None:
+        logger.info("Warm-starting with WarmStartSettings: %s", settings)
+        tf.compat.v1.train.warm_start(source_checkpoint(settings), *settings[1:])
