@@ -1,0 +1,64 @@
+"""The command line: `python -m compat`, also installed as `tf-compat`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+import compat
+
+__all__ = ["main"]
+
+_RUN_OPTIONS_WITH_VALUE = ("--api",)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Carries out one command and returns its exit status."""
+    own, program = _split_off_program(list(sys.argv[1:] if argv is None else argv))
+    parser = argparse.ArgumentParser(prog="tf-compat", description=compat.__doc__.splitlines()[0])
+    parser.add_argument("--version", action="version", version=f"tf-compat {compat.__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    _add_run(commands, program)
+    arguments = parser.parse_args(own)
+    return arguments.handler(arguments)
+
+
+def _split_off_program(words: list[str]) -> tuple[list[str], list[str]]:
+    """Separates the program's words from ours, since argparse would drop or claim some."""
+    if words[:1] != ["run"]:
+        return words, []
+    index = 1
+    while index < len(words):
+        word = words[index]
+        if word == "--":
+            return words[:index], words[index + 1 :]
+        if not word.startswith("-") or word == "-" or word[:2] in ("-m", "-c"):
+            break
+        index += 2 if word in _RUN_OPTIONS_WITH_VALUE else 1
+    return words[:index], words[index:]
+
+
+def _add_run(commands: argparse._SubParsersAction, program: list[str]) -> None:
+    parser = commands.add_parser(
+        "run",
+        allow_abbrev=False,
+        usage="%(prog)s [-h] [--api {1,2}] (SCRIPT | -m MODULE | -c CODE | -) [ARGS ...]",
+        help="run a program written for an old TensorFlow",
+        description="Runs a program as `python` would, with `import tensorflow` giving the names "
+        "and behaviour of an old TensorFlow. Everything after the program is passed to it.",
+    )
+    parser.add_argument(
+        "--api",
+        type=int,
+        choices=(1, 2),
+        default=1,
+        help="1: TensorFlow 1.15 (the default); 2: TensorFlow 2.0 to 2.15, with tf.estimator",
+    )
+
+    def run(arguments: argparse.Namespace) -> int:
+        if program in ([], ["-m"], ["-c"]):
+            parser.error("name the program to run: a script, -m MODULE or -c CODE")
+        from compat.v1._runner import run_program
+
+        return run_program(program, api=arguments.api)
+
+    parser.set_defaults(handler=run)

@@ -1,0 +1,129 @@
+"""Makes `import tensorflow` depend on who imports it.
+
+`sys.modules["tensorflow"]` stays the real module, which TensorFlow and the packages released with
+it need. Everyone else's import statements and `importlib.import_module` calls give the old one.
+"""
+
+import builtins
+import functools
+import importlib
+import sys
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from types import ModuleType
+from typing import Any
+
+from compat.v1 import _namespace
+
+_CURRENT_PACKAGES = frozenset({"compat", "keras", "tensorboard", "tensorflow", "tf_keras"})
+_IMPORT_SYSTEM = ("importlib._bootstrap", "_frozen_importlib")
+_REDIRECTED = frozenset({"keras", "tensorflow"})
+_NEEDING_TENSORFLOW = _REDIRECTED | {"compat", "tensorflow_estimator", "tf_keras"}
+# Packages under `tensorflow` that are the same for every importer.
+_SHARED = frozenset({"_api", "compiler", "contrib", "core", "examples", "python", "tools"})
+
+_import_module = importlib.import_module
+
+
+def install(prepare: Callable[[], ModuleType]) -> None:
+    """Replaces both import functions. `prepare` returns the old `tensorflow`."""
+    plain_import = builtins.__import__
+
+    @functools.wraps(plain_import)
+    def import_statement(
+        name: str,
+        globals: Mapping[str, Any] | None = None,
+        locals: Mapping[str, Any] | None = None,
+        fromlist: Sequence[str] | None = (),
+        level: int = 0,
+    ) -> ModuleType:
+        try:
+            if level == 0 and _concerns_us(name, globals or sys._getframe(1).f_globals):
+                root = prepare()
+                if name.partition(".")[0] in _REDIRECTED:
+                    module = _old_module(root, name)
+                    if not fromlist:
+                        return _old_module(root, name.partition(".")[0])
+                    if not _is_shared(name):
+                        _load_names(module, name, fromlist)
+                        return module
+            return plain_import(name, globals, locals, fromlist or (), level)
+        except BaseException as error:
+            assert error.__traceback__ is not None
+            error.__traceback__ = error.__traceback__.tb_next  # Hides this frame.
+            raise
+
+    @functools.wraps(_import_module)
+    def import_module(name: str, package: str | None = None) -> ModuleType:
+        absolute = f"{package}{name}" if package and name[:1] == "." != name[1:2] else name
+        if _concerns_us(absolute, sys._getframe(1).f_globals):
+            root = prepare()
+            if absolute.partition(".")[0] in _REDIRECTED:
+                return _old_module(root, absolute)
+        return _import_module(name, package)
+
+    builtins.__import__ = import_statement
+    importlib.import_module = import_module
+
+
+def _concerns_us(name: str, importer: Mapping[str, Any]) -> bool:
+    if not isinstance(name, str) or name.partition(".")[0] not in _NEEDING_TENSORFLOW:
+        return False
+    if str(importer.get("__name__")).partition(".")[0] in _CURRENT_PACKAGES:
+        return False
+    # Compiled modules import with the globals of the nearest Python frame, which is importlib's
+    # while they initialise.
+    return importer.get("__name__") not in _IMPORT_SYSTEM and not _tensorflow_is_loading()
+
+
+def _tensorflow_is_loading() -> bool:
+    """Whether this thread is inside TensorFlow's own import, whose plugins import it in turn."""
+    real = sys.modules.get("tensorflow")
+    if real is None or "__all__" in vars(real):  # Its last statements set that.
+        return False
+    return any(frame.f_globals is vars(real) for frame, _ in traceback.walk_stack(sys._getframe()))
+
+
+def _is_shared(name: str) -> bool:
+    parts = name.split(".")
+    return parts[0] == "tensorflow" and len(parts) > 1 and parts[1] in _SHARED
+
+
+def _old_module(root: ModuleType, name: str) -> ModuleType:
+    if _is_shared(name):
+        return _import_module(name)
+    top, *parts = name.split(".")
+    module = root.keras if top == "keras" else root
+    for part in parts:
+        parent, module = module, getattr(module, part, None)
+        if module is None and (reason := _namespace.explanation(parent, part)):
+            raise ModuleNotFoundError(reason, name=name)
+        if not _namespace.is_module(module):
+            return _implementation_module(name)
+    return module
+
+
+def _implementation_module(name: str) -> ModuleType:
+    """Imports a module that is no attribute of the public API, such as `keras.engine.training`."""
+    top, _, rest = name.partition(".")
+    actual = f"tf_keras.src.{rest.removeprefix('src').lstrip('.')}".rstrip(".")
+    try:
+        return _import_module(actual if top == "keras" else name)
+    except ModuleNotFoundError as error:
+        if not f"{actual if top == 'keras' else name}.".startswith(f"{error.name}."):
+            raise
+        raise ModuleNotFoundError(f"No module named {name!r}", name=name) from None
+
+
+def _load_names(module: ModuleType, path: str, names: Sequence[str]) -> None:
+    """Readies `from path import names`, whose own error would drop the tables' advice."""
+    for name in names:
+        if name == "*" or hasattr(module, name):
+            continue
+        if reason := _namespace.explanation(module, name):
+            raise ImportError(reason, name=path)
+        if path.startswith("keras"):
+            try:
+                setattr(module, name, _implementation_module(f"{path}.{name}"))
+            except ModuleNotFoundError:
+                continue  # The import statement reports it.

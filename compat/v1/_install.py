@@ -1,0 +1,110 @@
+"""Switches the process over to an old TensorFlow, one irreversible step at a time.
+
+`redirect` is cheap and changes only what `import` does. `prepare` loads TensorFlow and adapts it.
+The script runner leaves that to the program's first import of TensorFlow, so that environment
+variables which the program sets beforehand take effect.
+"""
+
+import functools
+import importlib
+import os
+import sys
+from types import ModuleType
+
+from compat.v1 import _children, _finder, _imports, _namespace, _patches, _tables
+
+_api: int | None = None
+
+
+def redirect(api: int) -> None:
+    """From now on, gives legacy code the namespace of `api` when it imports TensorFlow."""
+    global _api
+    if api not in (1, 2):
+        raise ValueError(
+            f"api must be 1 (TensorFlow 1.15) or 2 (TensorFlow 2.0 to 2.15), but is {api!r}."
+        )
+    if _api == api:
+        return
+    if _api is not None:
+        raise RuntimeError(
+            f"Cannot install api={api}: this process already runs with api={_api}. "
+            "Run the code that needs the other api in a process of its own."
+        )
+    _api = api
+    _choose_keras_2()
+    _imports.install(prepare)
+    _children.inherit(api)
+
+
+def prepare() -> ModuleType:
+    """Returns the module that legacy code knows as `tensorflow`, after `redirect`."""
+    return _prepare_api_1() if _api == 1 else _prepare_api_2()
+
+
+@functools.cache
+def enter_v1() -> ModuleType:
+    """Makes TensorFlow behave as 1.15 did, and returns that namespace."""
+    _choose_keras_2()
+    _import_tensorflow_without_keras()
+    _adapt_tensorflow()
+    from compat.runtime.internals import legacy
+
+    legacy.use_v1_behaviour()
+    _patches.apply(_tables.patches(api=1))
+    _finder.serve(["tensorflow.contrib", "tensorflow.examples"])
+    root = _namespace.root(api=1)
+    _finder.serve_estimator_of(root)
+    return root
+
+
+@functools.cache
+def _prepare_api_1() -> ModuleType:
+    root = enter_v1()
+    for alias in (root.compat.v1, root.compat.v2):
+        vars(alias)["__version__"] = root.__version__
+    root.compat.v1.VERSION = root.VERSION
+    root.compat.v1.version = root.version
+    return root
+
+
+@functools.cache
+def _prepare_api_2() -> ModuleType:
+    _adapt_tensorflow()
+    root = _namespace.root(api=2)
+    _finder.serve_estimator_of(root)
+    # For code that imported TensorFlow before it called `install`.
+    real = sys.modules["tensorflow"]
+    for target, source in ((real, root), (real.compat.v1, root.compat.v1)):
+        target.estimator = source.estimator
+        target.keras = source.keras
+    return root
+
+
+@functools.cache
+def _adapt_tensorflow() -> None:
+    """Does what both apis need."""
+    from compat import runtime, train
+    from compat.runtime.internals import legacy
+
+    ours = {name: getattr(train, name) for name in train.__all__}
+    ours.update(Session=runtime.Session, InteractiveSession=runtime.InteractiveSession)
+    legacy.replace_sessions_and_hooks(ours)
+    _patches.apply(_tables.patches(api=None))
+    _finder.serve(["tensorflow.python", "tensorflow_estimator", "tf_keras"])
+
+
+def _choose_keras_2() -> None:
+    os.environ["TF_USE_LEGACY_KERAS"] = "1"
+
+
+def _import_tensorflow_without_keras() -> None:
+    # TensorFlow loads all of Keras to register its optimizers for TF2 SavedModels, and carries on
+    # if that import fails. Most TF1 programs never use Keras.
+    trigger = "tf_keras.src.optimizers"
+    if "tensorflow" in sys.modules or "tf_keras" in sys.modules:
+        return
+    sys.modules[trigger] = None  # type: ignore[assignment]
+    try:
+        importlib.import_module("tensorflow")
+    finally:
+        del sys.modules[trigger]

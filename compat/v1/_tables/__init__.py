@@ -1,0 +1,62 @@
+"""Where each old name lives now, as plain data that loads without TensorFlow.
+
+Every file in this folder is a table, found by itself, with either or both of:
+
+- `MODULES`, from an old import path to a `Module`. The path's parent must be declared too, or be a
+  real package. `tensorflow.compat.v1.X` is also api 1's `tensorflow.X`, and
+  `tensorflow.compat.v2.X` is api 2's.
+- `PATCHES`, a list of `Patch`.
+"""
+
+import functools
+import importlib
+import pkgutil
+from collections.abc import Mapping
+from types import ModuleType
+
+from compat.v1._tables import core
+from compat.v1._tables.schema import Legacy, Missing, Module, Patch
+
+__all__ = ["core", "missing", "modules", "patches", "submodules"]
+
+
+@functools.cache
+def _files() -> list[ModuleType]:
+    found = pkgutil.iter_modules(__path__)
+    return [importlib.import_module(f"{__name__}.{file.name}") for file in found]
+
+
+@functools.cache
+def modules() -> Mapping[str, Module]:
+    """Returns every declared module by its import path."""
+    merged: dict[str, Module] = {}
+    for file in _files():
+        for path, module in getattr(file, "MODULES", {}).items():
+            if merged.setdefault(path, module) is not module:
+                raise ValueError(f"{file.__name__} declares {path}, as another table does.")
+    return merged
+
+
+@functools.cache
+def submodules(path: str) -> tuple[str, ...]:
+    """Returns the names of the modules declared directly under `path`."""
+    splits = (declared.rpartition(".") for declared in modules())
+    return tuple(name for parent, _, name in splits if parent == path)
+
+
+def patches(api: int | None) -> list[Patch]:
+    """Returns the patches that are only for `api`, or with None those for both."""
+    return [p for file in _files() for p in getattr(file, "PATCHES", ()) if p.api == api]
+
+
+def missing(module: Module, name: str) -> Missing | None:
+    """Returns the advice for `name`, given that `module` turned out to lack it."""
+    row = module.names.get(name)
+    if isinstance(row, Missing):
+        return row
+    for source in module.sources:
+        if isinstance(source, Legacy) and source.path in modules():
+            inherited = missing(modules()[source.path], name)
+            if inherited:
+                return inherited
+    return Missing(module.advice) if module.advice else None

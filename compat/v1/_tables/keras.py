@@ -1,0 +1,70 @@
+"""`tf.keras`, `tf.layers` and the RNN cells, all from Keras 2."""
+
+from compat.v1._tables.schema import Missing, Module, Patch, Row
+
+_V1 = "tensorflow.compat.v1"
+_KERAS = "tf_keras.api._v1.keras"
+_LEGACY = f"{_KERAS}.__internal__.legacy"
+_SHIMS = "compat.v1._shims.keras"
+_SCHEDULES = "tf_keras.src.optimizers.schedules.learning_rate_schedule"
+_VERSION: dict[str, Row] = {"__version__": "tf_keras:__version__"}
+_LAYER_METHODS: dict[str, Row] = {
+    name: f"{_SHIMS}:{name}" for name in ("apply", "get_losses_for", "get_updates_for")
+}
+
+MODULES = {
+    "tensorflow.compat.v2.keras": Module(("tf_keras.api._v2.keras",), _VERSION),
+    f"{_V1}.layers": Module((f"{_LEGACY}.layers",)),
+    f"{_V1}.nn.rnn_cell": Module((f"{_LEGACY}.rnn_cell",)),
+    f"{_V1}.keras": Module(
+        (_KERAS,), {**_VERSION, "wrappers": Missing("Use the scikeras package.")}
+    ),
+    f"{_V1}.keras.experimental": Module(
+        (f"{_KERAS}.experimental",),
+        {
+            "LinearCosineDecay": f"{_SCHEDULES}:LinearCosineDecay",
+            "NoisyLinearCosineDecay": f"{_SCHEDULES}:NoisyLinearCosineDecay",
+            "PeepholeLSTMCell": Missing("Use tf.nn.rnn_cell.LSTMCell(use_peepholes=True)."),
+            "export_saved_model": Missing("Use model.save(path, save_format='tf')."),
+            "load_from_saved_model": Missing("Use tf.keras.models.load_model."),
+            "terminate_keras_multiprocessing_pools": Missing("Call the enqueuer's stop()."),
+        },
+    ),
+    f"{_V1}.keras.mixed_precision": Module(
+        (f"{_KERAS}.mixed_precision",),
+        {
+            "experimental": Missing(
+                "Use tf.train.experimental.enable_mixed_precision_graph_rewrite."
+            )
+        },
+    ),
+    f"{_V1}.keras.utils": Module(
+        (f"{_KERAS}.utils",),
+        {
+            "HDF5Matrix": Missing("Pass an h5py dataset, with shuffle='batch'."),
+            "convert_all_kernels_in_model": Missing("Flip each kernel with numpy.flip."),
+            "multi_gpu_model": Missing(
+                "Build the model in a tf.distribute.MirroredStrategy scope."
+            ),
+        },
+    ),
+    "tf_keras.legacy_tf_layers": Module(("tf_keras.src.legacy_tf_layers",)),
+    "tf_keras.legacy_tf_layers.normalization": Module(
+        ("tf_keras.src.legacy_tf_layers.normalization",)
+    ),
+}
+
+PATCHES = [
+    *(
+        Patch(
+            f"tf_keras.src.engine.{module}:Layer",
+            add=_LAYER_METHODS,
+            wrap={"add_update": f"{_SHIMS}:accepting_inputs"},
+        )
+        for module in ("base_layer", "base_layer_v1")
+    ),
+    Patch(
+        "tf_keras:Sequential",
+        {name: f"{_SHIMS}:{name}" for name in ("predict_classes", "predict_proba")},
+    ),
+]
