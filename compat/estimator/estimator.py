@@ -56,7 +56,7 @@ class Estimator:
         self._eval_distribution = self._config.eval_distribute
         self._device_fn = graphs.device_function(self._config)
         self._model_fn = model_fn
-        self._params = copy.deepcopy({} if params is None else params)
+        self._params: Any = copy.deepcopy(params or {})
         logger.info("Using config: %s", vars(self._config))
 
     @property
@@ -419,7 +419,7 @@ def _completed(config: RunConfig | None, model_dir: str | None) -> RunConfig:
             f"The Estimator was given model_dir={model_dir!r}, but its RunConfig says "
             f"{config.model_dir!r}. Make them equal, or set only one."
         )
-    if model_dir is None:
+    if not model_dir:
         model_dir = tempfile.mkdtemp()
         logger.warning("Using temporary folder as model directory: %s", model_dir)
     if config.session_config is None:

@@ -75,6 +75,8 @@ class RunConfig:
     value, there or here, raises `ValueError`.
     """
 
+    _experimental_distribute: Any
+
     def __init__(
         self,
         model_dir: Path | None = None,

@@ -62,7 +62,7 @@ class EstimatorSpec(_Fields):
             prediction_hooks=tuple(hook_list(prediction_hooks, "prediction_hooks")),
         )
 
-    def _replace(self, **changes: Any) -> EstimatorSpec:  # type: ignore[override]
+    def _replace(self, **changes: Any) -> EstimatorSpec:
         """Returns a copy with some fields changed, checked like a new spec."""
         if changes.get("mode", self.mode) != self.mode:
             raise ValueError("mode of EstimatorSpec cannot be changed. Build a new spec instead.")

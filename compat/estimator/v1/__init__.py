@@ -30,6 +30,7 @@ from compat.estimator import (
     VocabInfo,
     WarmStartSettings,
 )
+from compat.estimator.canned.linear import LinearClassifier
 from compat.estimator.v1 import experimental, export, tpu
 
 __all__ = [
@@ -44,6 +45,7 @@ __all__ = [
     "FinalOpsHook",
     "GlobalStepWaiterHook",
     "LatestExporter",
+    "LinearClassifier",
     "LoggingTensorHook",
     "ModeKeys",
     "NanLossDuringTrainingError",
