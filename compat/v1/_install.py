@@ -10,6 +10,7 @@ import importlib
 import os
 import sys
 from types import ModuleType
+from typing import Any
 
 from compat.v1 import _children, _finder, _imports, _namespace, _patches, _tables
 
@@ -73,7 +74,7 @@ def _prepare_api_2() -> ModuleType:
     root = _namespace.root(api=2)
     _finder.serve_estimator_of(root)
     # For code that imported TensorFlow before it called `install`.
-    real = sys.modules["tensorflow"]
+    real: Any = sys.modules["tensorflow"]
     for target, source in ((real, root), (real.compat.v1, root.compat.v1)):
         target.estimator = source.estimator
         target.keras = source.keras

@@ -17,9 +17,15 @@ def apply(patches: Iterable[Patch]) -> None:
 
 def _apply(patch: Patch) -> None:
     owner = _namespace.load(patch.owner)
-    for name, row in patch.wrap.items():
-        setattr(owner, name, _namespace.load(row)(getattr(owner, name)))
+    today = {name: getattr(owner, name) for name in patch.wrap}
+    changes = {name: (old, _namespace.load(patch.wrap[name])(old)) for name, old in today.items()}
+    for name, (_, new) in changes.items():
+        setattr(owner, name, new)
     if isinstance(owner, ModuleType):
+        if changes:
+            from compat.runtime.internals import legacy
+
+            legacy.rebind(changes.values())
         if patch.add:
             _add_lazily(owner, patch.add)
         return

@@ -6,10 +6,11 @@ import os
 import pkgutil
 import runpy
 import sys
-from importlib.machinery import BuiltinImporter, SourceFileLoader
+from importlib.machinery import BuiltinImporter, PathFinder, SourceFileLoader
 from types import ModuleType, TracebackType
 from typing import Any
 
+import compat
 from compat.v1 import _install
 
 _HERE = os.path.dirname(__file__)
@@ -89,6 +90,13 @@ def _search_first(folder: str, *, always: bool = False) -> None:
         sys.path[0] = folder
     elif always:
         sys.path.insert(0, folder)
+    theirs = PathFinder.find_spec("compat", [folder])
+    if theirs and theirs.origin and not os.path.samefile(theirs.origin, compat.__file__):
+        print(
+            f"tf-compat: `import compat` gives tf-compat, not {theirs.origin}. "
+            "Rename that module if the program imports it by this name.",
+            file=sys.stderr,
+        )
 
 
 def _report_from(traceback: TracebackType | None) -> None:

@@ -1,21 +1,19 @@
 """The private switches and modules through which `compat.v1` gives TensorFlow its old ways."""
 
-import functools
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from types import FunctionType, ModuleType
 from typing import Any
 
 import tensorflow as tf
 from tensorflow.python.client import session
 from tensorflow.python.eager import context
-from tensorflow.python.framework import random_seed, test_util
+from tensorflow.python.framework import test_util
 from tensorflow.python.training import (
     basic_session_run_hooks,
     monitored_session,
     session_manager,
     session_run_hook,
-    training,
 )
 from tensorflow.python.util import deprecation
 
@@ -29,23 +27,15 @@ _DEFINING_MODULES = (
 
 
 def use_v1_behaviour() -> None:
-    """Switches to graphs, reference variables, v1 control flow, v1 shapes and v1 seeds."""
+    """Switches to graphs, reference variables, v1 control flow and v1 shapes."""
     with deprecation.silence():
         tf.compat.v1.disable_v2_behavior()
-    get_seed = random_seed.get_seed
 
-    @functools.wraps(get_seed)
-    def get_seed_from_op_count(op_seed: int | None) -> tuple[int | None, int | None]:
-        # TensorFlow 2 numbers a graph's random ops; 1.15 used the count of all its ops.
-        if op_seed is None and not tf.executing_eagerly():
-            graph = tf.compat.v1.get_default_graph()
-            if graph.seed is not None:
-                if hasattr(graph, "_seed_used"):
-                    graph._seed_used = True
-                op_seed = graph.version
-        return get_seed(op_seed)
 
-    _rebind({"get_seed": (get_seed, get_seed_from_op_count)}, [random_seed])
+def note_seed_used(graph: tf.Graph) -> None:
+    """Tells a dataset function's graph that it is random, so that its order is kept."""
+    if hasattr(graph, "_seed_used"):
+        graph._seed_used = True
 
 
 def enable_eager_execution(
@@ -70,26 +60,27 @@ def replace_sessions_and_hooks(ours: Mapping[str, Any]) -> None:
     TensorFlow's helpers, Keras and tf-slim look these names up when they are called, so they then
     build our sessions too.
     """
-    changes = {}
+    changes = []
     for module in _DEFINING_MODULES:
         for name in ours.keys() & vars(module).keys():
             theirs = getattr(module, name)
             if theirs is not ours[name]:
                 _keep_working(theirs, module)
-                changes[name] = (theirs, ours[name])
-    _rebind(changes, [*_DEFINING_MODULES, training])
+                changes.append((theirs, ours[name]))
+    rebind(changes)
     test_util.ErrorLoggingSession = ours["Session"]
 
 
-def _rebind(changes: Mapping[str, tuple[Any, Any]], modules: list[ModuleType]) -> None:
-    """Swaps old for new in `modules` and in every loaded copy of the public API."""
-    public = ("tensorflow._api.", "tensorflow.compat.")
-    copies = [module for name, module in list(sys.modules.items()) if name.startswith(public)]
-    for module in [*modules, *copies]:
-        for name in changes.keys() & vars(module).keys():
-            old, new = changes[name]
-            if vars(module)[name] is old:
-                setattr(module, name, new)
+def rebind(changes: Iterable[tuple[Any, Any]]) -> None:
+    """For each `(old, new)`, swaps the two under any name in TensorFlow's loaded modules."""
+    new_by_id = {id(old): new for old, new in changes}
+    loaded = [module for name, module in list(sys.modules.items()) if name[:11] == "tensorflow."]
+    for module in [tf, *filter(None, loaded)]:
+        scope = vars(module)
+        if not new_by_id.keys().isdisjoint(map(id, scope.values())):
+            for name, value in list(scope.items()):
+                if id(value) in new_by_id:
+                    setattr(module, name, new_by_id[id(value)])
 
 
 def _keep_working(theirs: Any, module: ModuleType) -> None:

@@ -80,7 +80,10 @@ MODULES = {
             )
         },
     ),
-    **_extended("data", {}),
+    **_extended(
+        "data",
+        {"make_initializable_iterator": "compat.v1._shims.seeds:make_initializable_iterator"},
+    ),
     **_extended(
         "data.experimental",
         {

@@ -8,5 +8,5 @@ _V2 = "tensorflow.compat.v2.estimator"
 MODULES = {
     _V1: Module(("compat.estimator.v1",)),
     _V2: Module(("compat.estimator",)),
-    "tensorflow_estimator": Module(names={"estimator": Legacy(_V2)}),
+    "tensorflow_estimator": Module(names={"estimator": Legacy(_V1)}),
 }

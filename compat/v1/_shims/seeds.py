@@ -1,0 +1,183 @@
+"""Gives random ops the seeds that they had on TensorFlow 1.15.
+
+Under `tf.set_random_seed`, 1.15 seeded each random op with the number of ops already in the graph.
+Some functions now build more or fewer ops than they did, so each graph carries a correction to its
+count. The graph itself is left as today's TensorFlow builds it.
+"""
+
+import functools
+import weakref
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from compat.runtime.internals import legacy
+
+Function = Callable[..., Any]
+
+_corrections: weakref.WeakKeyDictionary[tf.Graph, int] = weakref.WeakKeyDictionary()
+
+
+def _seeded_graph() -> tf.Graph | None:
+    if tf.executing_eagerly():
+        return None
+    graph = tf.compat.v1.get_default_graph()
+    return None if graph.seed is None else graph
+
+
+def _correct(count: int) -> None:
+    if (graph := _seeded_graph()) is not None:
+        _corrections[graph] = _corrections.get(graph, 0) + count
+
+
+def get_seed(today: Function) -> Function:
+    @functools.wraps(today)
+    def from_op_count(op_seed: int | None) -> Any:
+        if op_seed is None and (graph := _seeded_graph()) is not None:
+            legacy.note_seed_used(graph)
+            op_seed = graph.version + _corrections.get(graph, 0)
+        return today(op_seed)
+
+    return from_op_count
+
+
+def _correction(shortfall: Callable[..., int]) -> Callable[[Function], Function]:
+    """Makes a wrapper from `shortfall(added, *args, **kwargs)`, the ops that 1.15 added besides.
+
+    `added()` counts by type the ops that the call has just added.
+    """
+
+    def wrap(today: Function) -> Function:
+        @functools.wraps(today)
+        def counted(*args: Any, **kwargs: Any) -> Any:
+            graph = _seeded_graph()
+            if graph is None:
+                return today(*args, **kwargs)
+            start = graph.version
+            result = today(*args, **kwargs)
+
+            def added() -> Counter[str]:
+                return Counter(op.type for op in graph.get_operations()[start:])
+
+            _correct(shortfall(added, *args, **kwargs))
+            return result
+
+        return counted
+
+    return wrap
+
+
+def _around_draw(shortfalls: Callable[..., tuple[int, int]]) -> Callable[[Function], Function]:
+    """The same for a random function, from its shortfalls before and after it takes its seed."""
+
+    def wrap(today: Function) -> Function:
+        @functools.wraps(today)
+        def counted(*args: Any, **kwargs: Any) -> Any:
+            if _seeded_graph() is None:
+                return today(*args, **kwargs)
+            before, after = shortfalls(*args, **kwargs)
+            _correct(before)
+            result = today(*args, **kwargs)
+            _correct(after)
+            return result
+
+        return counted
+
+    return wrap
+
+
+@_around_draw
+def random_uniform(
+    shape: Any, minval: Any = 0, maxval: Any = None, dtype: Any = tf.float32, *_: Any, **__: Any
+) -> tuple[int, int]:
+    # Both bounds were constants, and the draw was always scaled and shifted.
+    if tf.as_dtype(dtype).is_integer or not (isinstance(minval, int) and minval == 0):
+        return 0, 0
+    return (2, 3) if maxval is None or (isinstance(maxval, int) and maxval == 1) else (0, 2)
+
+
+@_around_draw
+def dropout(x: Any, rate: Any, *_: Any, **__: Any) -> tuple[int, int]:
+    if tf.is_tensor(rate):
+        return -3, 5
+    return (-1, 4) if rate else (0, 0)
+
+
+@_correction
+def tensordot(added: Function, *_: Any, **__: Any) -> int:
+    # Two transposes and three reshapes, each with a constant, even where they changed nothing.
+    counts = added()
+    return 2 * (5 - counts["Transpose"] - counts["Reshape"])
+
+
+@_correction
+def split(_: Function, value: Any, num_or_size_splits: Any, *__: Any, **___: Any) -> int:
+    return int(isinstance(num_or_size_splits, (*tf.compat.integral_types, tf.compat.v1.Dimension)))
+
+
+@_correction
+def moments(*_: Any, **__: Any) -> int:
+    return -8
+
+
+@_correction
+def fused_batch_norm(added: Function, *_: Any, **kwargs: Any) -> int:
+    # Layers passed two empty constants where they now pass the moving statistics. In a `cond`,
+    # those statistics come through two switches.
+    replaced = kwargs.get("is_training") and kwargs.get("mean") is not None
+    return 2 if replaced and not added()["Switch"] else 0
+
+
+@_correction
+def reduction_axes(added: Function, x: Any, axis: Any) -> int:
+    # A scalar's empty list of axes was one constant, and is now a range of three.
+    scalar = axis is None and isinstance(x, tf.Tensor) and x.shape.rank == 0
+    return -3 if scalar and added()["Range"] else 0
+
+
+@_correction
+def tensor_array_stack(added: Function, *_: Any, **__: Any) -> int:
+    return 0 if added()["TensorArraySizeV3"] else 1
+
+
+@_correction
+def convolution_build(*_: Any, **__: Any) -> int:
+    return 1  # The dilation rate, as a constant.
+
+
+@_correction
+def transposed_convolution(_: Function, layer: Any, inputs: Any) -> int:
+    # Each side's length was sliced from the shape (4 ops) and scaled (2), then padded (2), where a
+    # known length is now one constant.
+    if inputs.shape.rank is None:
+        return 0
+    sides = inputs.shape.as_list()[
+        slice(2, 4) if layer.data_format == "channels_first" else slice(1, 3)
+    ]
+    return sum(side is not None for side in sides) * (5 if layer.padding == "same" else 7)
+
+
+@_correction
+def flatten(added: Function, layer: Any, inputs: Any) -> int:
+    if layer.data_format == "channels_first" or not tf.is_tensor(inputs) or not inputs.shape.rank:
+        return 0
+    counts = added()
+    return (2 if inputs.shape.as_list()[0] else 8) - (counts.total() - counts["Switch"])
+
+
+@_correction
+def sparse_lookup(added: Function, *_: Any, **__: Any) -> int:
+    # The segment ids were always cast, and the rows always gathered once per distinct id.
+    counts = added()
+    return (0 if counts["Cast"] else 1) + (0 if counts["Unique"] else 4)
+
+
+@_correction
+def initializable_iterator(*_: Any, **__: Any) -> int:
+    return 3  # The dataset's optimisation and tuning were ops of the graph.
+
+
+# TensorFlow's own function stays as it is: Estimator calls that one, and allows for the three ops.
+make_initializable_iterator = initializable_iterator(tf.compat.v1.data.make_initializable_iterator)

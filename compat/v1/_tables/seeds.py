@@ -1,0 +1,31 @@
+"""The functions whose op counts, and so the seeds of later random ops, differ from 1.15's."""
+
+from compat.v1._tables.schema import Patch
+
+_COUNTED = {
+    "tensorflow.python.framework.random_seed": {"get_seed": "get_seed"},
+    "tensorflow:compat.v1.data.Dataset": {"make_initializable_iterator": "initializable_iterator"},
+    "tensorflow.python.ops.embedding_ops": {"embedding_lookup_sparse_impl": "sparse_lookup"},
+    "tensorflow.python.ops.array_ops": {"split": "split"},
+    "tensorflow.python.ops.math_ops": {
+        "tensordot": "tensordot",
+        "_ReductionDims": "reduction_axes",
+    },
+    "tensorflow.python.ops.nn_impl": {"moments": "moments", "fused_batch_norm": "fused_batch_norm"},
+    "tensorflow.python.ops.nn_ops": {"_dropout": "dropout"},
+    "tensorflow.python.ops.random_ops": {"random_uniform": "random_uniform"},
+    "tensorflow.python.ops.tensor_array_ops:_GraphTensorArray": {"stack": "tensor_array_stack"},
+    "tf_keras.src.layers.convolutional.base_conv:Conv": {"build": "convolution_build"},
+    "tf_keras.src.layers.convolutional.conv2d_transpose:Conv2DTranspose": {
+        "call": "transposed_convolution"
+    },
+    "tf_keras.src.layers.reshaping.flatten:Flatten": {"call": "flatten"},
+    # TensorFlow's own copy of Keras, on which tf-slim builds.
+    "tensorflow.python.keras.layers.convolutional:Conv": {"build": "convolution_build"},
+    "tensorflow.python.keras.layers.core:Flatten": {"call": "flatten"},
+}
+
+PATCHES = [
+    Patch(owner, wrap={name: f"compat.v1._shims.seeds:{fix}" for name, fix in fixes.items()}, api=1)
+    for owner, fixes in _COUNTED.items()
+]
