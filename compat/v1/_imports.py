@@ -20,7 +20,7 @@ _IMPORT_SYSTEM = ("importlib._bootstrap", "_frozen_importlib")
 _REDIRECTED = frozenset({"keras", "tensorflow"})
 _NEEDING_TENSORFLOW = _REDIRECTED | {"compat", "tensorflow_estimator", "tf_keras"}
 # Packages under `tensorflow` that are the same for every importer.
-_SHARED = frozenset({"_api", "compiler", "contrib", "core", "examples", "python", "tools"})
+_SHARED = frozenset({"_api", "compiler", "contrib", "core", "examples", "python", "tools", "tsl"})
 
 _import_module = importlib.import_module
 

@@ -49,3 +49,25 @@ def predict_classes(self: Any, x: Any, batch_size: int = 32, verbose: int = 0) -
     """Returns the likeliest class, or for a single output whether it exceeds one half."""
     scores = predict_proba(self, x, batch_size, verbose)
     return (scores > 0.5).astype("int32") if scores.shape[-1] == 1 else scores.argmax(-1)
+
+
+def without_cell_scopes(build: Callable[..., None]) -> Callable[..., None]:
+    """Names a recurrent layer's weights `lstm/kernel`, as in 1.15's checkpoints.
+
+    Keras now builds each cell in a scope of the cell's name, giving `lstm/lstm_cell/kernel`.
+    """
+
+    @functools.wraps(build)
+    def build_in_own_scope(self: Any, input_shape: Any) -> None:
+        cells = self.cells if hasattr(self, "cells") else [self.cell]
+        names = [(cell, cell._name) for cell in cells if hasattr(cell, "_name")]
+        scope = tf.get_current_name_scope()
+        for cell, _ in names:
+            cell._name = scope and f"{scope}/"  # The slash re-enters the current scope.
+        try:
+            build(self, input_shape)
+        finally:
+            for cell, name in names:
+                cell._name = name
+
+    return build_in_own_scope

@@ -12,7 +12,7 @@ _V2 = "tensorflow.compat.v2"
 _REAL = "tensorflow:compat.v1"
 _SHIMS = "compat.v1._shims.core"
 _PACKAGES: dict[str, Row] = {
-    name: f"tensorflow.{name}" for name in ("_api", "compiler", "core", "python", "tools")
+    name: f"tensorflow.{name}" for name in ("_api", "compiler", "core", "python", "tools", "tsl")
 }
 _NO_STATS = Missing("Profile the input pipeline with tf.compat.v2.profiler.experimental.")
 _NO_TPU = Missing("TPU embeddings are not supported. Use tf.nn.embedding_lookup.")

@@ -57,6 +57,14 @@ MODULES = {
 PATCHES = [
     *(
         Patch(
+            f"tf_keras.src.layers.rnn.{owner}",
+            wrap={"build": f"{_SHIMS}:without_cell_scopes"},
+            api=1,
+        )
+        for owner in ("base_rnn:RNN", "stacked_rnn_cells:StackedRNNCells")
+    ),
+    *(
+        Patch(
             f"tf_keras.src.engine.{module}:Layer",
             add=_LAYER_METHODS,
             wrap={"add_update": f"{_SHIMS}:accepting_inputs"},
