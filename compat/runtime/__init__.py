@@ -1,0 +1,5 @@
+"""Sessions that run a `tf.Graph` as functions on the eager runtime."""
+
+from compat.runtime.session import InteractiveSession, Session
+
+__all__ = ["InteractiveSession", "Session"]

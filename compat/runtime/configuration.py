@@ -1,0 +1,71 @@
+"""The parts of `ConfigProto` that belong to the whole process in TensorFlow 2."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import tensorflow as tf
+
+from compat.runtime.internals import execution
+from compat.runtime.logs import warn_once
+
+_TOO_LATE = (
+    "ConfigProto.{} has no effect: it is a setting of the whole process, and TensorFlow has "
+    "already started with another value. {}"
+)
+
+
+def configure_process(config: Any) -> None:
+    """Applies thread and device settings if TensorFlow has not started, and else warns once."""
+    _set_threads(config)
+    if tf.config.list_physical_devices("GPU"):
+        _set_gpus(config.gpu_options)
+    _set_cpus(config.device_count.get("CPU", 1))
+    if config.use_per_session_threads or config.session_inter_op_thread_pool:
+        warn_once(
+            "ConfigProto.use_per_session_threads and session_inter_op_thread_pool have no "
+            "effect: all sessions share one thread pool."
+        )
+
+
+def _set_threads(config: Any) -> None:
+    threading = tf.config.threading
+    for kind in ("intra", "inter"):
+        field = f"{kind}_op_parallelism_threads"
+        wanted = getattr(config, field)
+        if wanted < 0:  # asked for no pool at all, and one thread is the nearest to that
+            wanted = 1
+        if wanted in (0, getattr(threading, f"get_{field}")()):
+            continue
+        if execution.context_started():
+            way_out = f"Set TF_NUM_{kind.upper()}OP_THREADS={wanted} in the environment."
+            warn_once(_TOO_LATE.format(field, way_out))
+        else:
+            getattr(threading, f"set_{field}")(wanted)
+
+
+def _set_cpus(count: int) -> None:
+    if count <= 1:
+        return
+    if not execution.context_started():
+        cpu = tf.config.list_physical_devices("CPU")[0]
+        if not tf.config.get_logical_device_configuration(cpu):
+            logical = [tf.config.LogicalDeviceConfiguration()] * count
+            tf.config.set_logical_device_configuration(cpu, logical)
+    if len(tf.config.list_logical_devices("CPU")) < count:
+        execution.add_logical_cpus(count)
+
+
+_applied_gpu_options: Any = None
+
+
+def _set_gpus(options: Any) -> None:
+    global _applied_gpu_options
+    if not options.ByteSize() or options == _applied_gpu_options:
+        return
+    if execution.context_started():
+        way_out = "Set CUDA_VISIBLE_DEVICES or TF_FORCE_GPU_ALLOW_GROWTH=true in the environment."
+        warn_once(_TOO_LATE.format("gpu_options", way_out))
+        return
+    execution.set_gpu_options(options)
+    _applied_gpu_options = type(options).FromString(options.SerializeToString())

@@ -1,0 +1,152 @@
+"""Runs requests on one graph, with one session's state."""
+
+from __future__ import annotations
+
+import threading
+import time
+import weakref
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from compat.runtime import configuration, placement, tracing
+from compat.runtime.fetches import ReadAfter
+from compat.runtime.internals import execution
+from compat.runtime.lowering import Lowered, Lowerer, Request
+from compat.runtime.plans import Plan
+from compat.runtime.state import SessionState
+
+# The least recently used plan beyond this many is dropped, and its function with it.
+MAX_PLANS = 512
+_CLOSE_WAIT_SECS = 10.0
+
+
+class Engine:
+    """Safe to use from several threads."""
+
+    def __init__(self, graph: tf.Graph, config: Any) -> None:
+        configuration.configure_process(config)
+        execution.context_handle()
+        self.graph = graph
+        self.state = SessionState()
+        self.placer = placement.Placer(
+            graph, placement.local_devices(config), soft=config.allow_soft_placement
+        )
+        self._lowerer = Lowerer(graph, config, self.state, self.placer)
+        self._checks_whole_graph = not config.graph_options.place_pruned_graph
+        self._timeout_ms = config.operation_timeout_in_ms
+        self._logs_placement = config.log_device_placement
+        self._plain = self._timeout_ms <= 0 and not self._logs_placement
+        self._plans: OrderedDict[Any, Plan] = OrderedDict()
+        self._functions: weakref.WeakValueDictionary[Any, Lowered] = weakref.WeakValueDictionary()
+        self._lock = threading.RLock()
+        self._running: dict[int, Any] = {}
+        self._closed = False
+
+    def plan(self, fetches: Sequence[Any], feed_keys: Sequence[Any]) -> Plan:
+        """The plan for flat lists of fetches and feed keys, lowered and cached."""
+        key = (
+            *[item if type(item) is str else id(item) for item in fetches],
+            None,
+            *[item if type(item) is str else id(item) for item in feed_keys],
+        )
+        try:
+            self._plans.move_to_end(key)
+            return self._plans[key]
+        except KeyError:
+            pass
+        plan = Plan(self.graph, fetches, feed_keys)
+        with self._lock:
+            signature = _signature(plan.request)
+            plan.lowered = self._functions.get(signature) or self.lower(plan.request)
+            self._functions[signature] = plan.lowered
+            self._plans[key] = plan
+            if len(self._plans) > MAX_PLANS:
+                self._plans.popitem(last=False)
+        return plan
+
+    def lower(self, request: Request) -> Lowered:
+        with self._lock:
+            if self._closed:
+                raise _closed_error()
+            if self._checks_whole_graph:
+                self.placer.check_new_ops()
+            return self._lowerer.lower(request)
+
+    def bind(self, tensor: tf.Tensor, value: Any) -> None:
+        """Makes a placeholder or variable handle of the graph stand for a live eager tensor."""
+        self._lowerer.bind(tensor, value)
+
+    def execute(
+        self, lowered: Lowered, arguments: list[Any], options: Any = None, metadata: Any = None
+    ) -> list[Any]:
+        canceller = execution.new_canceller()
+        token = id(canceller)
+        self._running[token] = canceller
+        try:
+            if self._closed:
+                raise _closed_error()
+            if lowered.captures:
+                arguments = arguments + lowered.captures
+            if self._plain and (options is None or not options.ByteSize()):
+                return lowered.function(arguments, canceller)
+            return self._execute_observed(lowered, arguments, canceller, options, metadata)
+        except tf.errors.CancelledError:
+            if self._closed:
+                raise _closed_error() from None
+            raise
+        finally:
+            del self._running[token]
+
+    def _execute_observed(
+        self, lowered: Lowered, arguments: list[Any], canceller: Any, options: Any, metadata: Any
+    ) -> list[Any]:
+        options = options or tf.compat.v1.RunOptions()
+        timeout_ms = options.timeout_in_ms if options.timeout_in_ms > 0 else self._timeout_ms
+        logs_placement = self._logs_placement and not lowered.placement_logged
+        lowered.placement_logged = True
+        expired = threading.Event()
+
+        def expire() -> None:
+            expired.set()
+            execution.cancel(canceller)
+
+        timer = threading.Timer(timeout_ms / 1000, expire)
+        timer.daemon = True
+        with tracing.observe(options, metadata, log_placement=logs_placement):
+            if timeout_ms > 0:
+                timer.start()
+            try:
+                return lowered.function(arguments, canceller)
+            except tf.errors.CancelledError as error:
+                if not expired.is_set():
+                    raise
+                message = f"Timed out waiting for the run to finish, after {timeout_ms} ms."
+                raise tf.errors.DeadlineExceededError(error.node_def, error.op, message) from None
+            finally:
+                timer.cancel()
+
+    def close(self) -> None:
+        """Cancels runs on other threads, and frees the functions and the state."""
+        with self._lock:
+            self._closed = True
+        for canceller in list(self._running.values()):
+            execution.cancel(canceller)
+        deadline = time.monotonic() + _CLOSE_WAIT_SECS
+        while self._running and time.monotonic() < deadline:
+            time.sleep(0.001)
+        self._plans.clear()
+        if not self._running:  # or else a kernel that ignores cancellation still uses the state
+            self.state.release()
+
+
+def _closed_error() -> tf.errors.OpError:
+    return tf.errors.CancelledError(None, None, "Session has been closed.")
+
+
+def _signature(request: Request) -> tuple[Any, ...]:
+    outputs = [(o.variable.name,) if isinstance(o, ReadAfter) else o.name for o in request.outputs]
+    feeds = [tensor.name for tensor in request.feeds]
+    return tuple(feeds), tuple(outputs), frozenset(op.name for op in request.targets)

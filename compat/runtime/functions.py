@@ -1,0 +1,117 @@
+"""Functions that we assemble from nodes, register with the eager runtime and call directly."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from compat.runtime import errors, interrupts
+from compat.runtime.internals import execution
+
+_numbers = itertools.count()
+
+
+def new_definition(purpose: str) -> Any:
+    definition = execution.FunctionDef()
+    definition.signature.name = unique_name(purpose)
+    definition.signature.is_stateful = True
+    return definition
+
+
+def unique_name(purpose: str) -> str:
+    return f"compat_{purpose}_{next(_numbers)}"
+
+
+def add_node(definition: Any, name: str, op: str, inputs: Iterable[str] = (), **attrs: Any) -> Any:
+    """Appends a node. Attributes may be dtypes, shapes, booleans, strings or tensor protos."""
+    node = definition.node_def.add(name=name, op=op, input=inputs)
+    for key, value in attrs.items():
+        attr = node.attr[key]
+        if isinstance(value, tf.DType):
+            attr.type = value.base_dtype.as_datatype_enum
+        elif isinstance(value, tf.TensorShape):
+            attr.shape.CopyFrom(value.as_proto())
+        elif isinstance(value, bool):
+            attr.b = value
+        elif isinstance(value, str):
+            attr.s = value.encode()
+        else:
+            attr.tensor.CopyFrom(value)
+    return node
+
+
+def add_constant(
+    definition: Any, name: str, value: Any, dtype: tf.DType, inputs: Iterable[str] = ()
+) -> str:
+    """Appends a constant and returns the reference to its output."""
+    add_node(
+        definition, name, "Const", inputs, dtype=dtype, value=tf.make_tensor_proto(value, dtype)
+    )
+    return f"{name}:output:0"
+
+
+def add_target(definition: Any, node_name: str) -> None:
+    """Makes every call run the node."""
+    name = f"compat_target_{len(definition.control_ret)}"
+    definition.signature.control_output.append(name)
+    definition.control_ret[name] = node_name
+
+
+def call_attributes(config: Any = None, *, optimize: bool) -> tuple[Any, ...]:
+    """The attributes of a call. Optimizing costs tens of milliseconds, once per function."""
+    call = tf.compat.v1.ConfigProto(allow_soft_placement=True)
+    if config is not None:
+        call.graph_options.CopyFrom(config.graph_options)
+        call.experimental.CopyFrom(config.experimental)
+    if not optimize:
+        call.graph_options.rewrite_options.disable_meta_optimizer = True
+    return ("executor_type", "", "config_proto", call.SerializeToString())
+
+
+class Function:
+    """Keeps a definition registered for as long as this object lives."""
+
+    def __init__(
+        self,
+        definition: Any,
+        attributes: tuple[Any, ...] = (),
+        *,
+        graph: tf.Graph | None = None,
+        may_block: bool = False,
+    ) -> None:
+        execution.add_function(definition)
+        self.name: str = definition.signature.name
+        self._attributes = attributes or _plain_attributes()
+        self._outputs = len(definition.signature.output_arg)
+        self._graph = graph
+        self._context = execution.context_handle()
+        self._execute = interrupts.execute if may_block else execution.execute
+
+    def __call__(self, inputs: Sequence[Any] = (), canceller: Any = None) -> list[Any]:
+        try:
+            return self._execute(
+                self._context,
+                "",
+                self.name,
+                inputs,
+                self._attributes,
+                canceller or execution.new_canceller(),
+                self._outputs,
+            )
+        except execution.NotOkStatus as status:
+            raise errors.graph_error(status, self._graph) from None
+
+    def __del__(self) -> None:
+        # The interpreter may be shutting down, with the context already gone.
+        with contextlib.suppress(Exception):
+            execution.remove_function(self.name)
+
+
+@functools.cache
+def _plain_attributes() -> tuple[Any, ...]:
+    return call_attributes(optimize=False)

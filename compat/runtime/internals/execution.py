@@ -1,0 +1,139 @@
+"""The private API behind sessions: the eager context, direct execution and graph details."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.core.framework.function_pb2 import FunctionDef
+from tensorflow.core.framework.step_stats_pb2 import StepStats
+from tensorflow.python import pywrap_tfe
+from tensorflow.python.client import device_lib, session
+from tensorflow.python.eager import context, core
+from tensorflow.python.eager.polymorphic_function.atomic_function import AtomicFunction
+from tensorflow.python.framework import errors_impl, kernels, op_def_registry, ops, stack
+
+__all__ = ["FunctionDef", "StepStats"]
+
+# Captured now, because `compat run` later points TensorFlow's name for it at our class.
+RemoteSession = session.Session
+SessionInterface = session.SessionInterface
+DeviceAttributes = session._DeviceAttributes
+# Rows of (type, fetch function, feed function, partial-run function); the last matches anything.
+COMPOSITE_TYPES = session._REGISTERED_EXPANSIONS
+
+InaccessibleTensorError = errors_impl.InaccessibleTensorError
+NotOkStatus = core._NotOkStatusException
+status_to_error = core._status_to_exception
+
+EagerTensor = ops.EagerTensor
+# The result may share memory with the tensor, and so with a live variable.
+view_as_numpy = ops.EagerTensor._numpy_internal
+
+execute = pywrap_tfe.TFE_Py_ExecuteCancelable
+new_canceller = pywrap_tfe.TFE_NewCancellationManager
+cancel = pywrap_tfe.TFE_CancellationManagerStartCancel
+
+eager_mode = context.eager_mode
+op_def = op_def_registry.get
+kernels_of = kernels.get_registered_kernels_for_op
+
+
+def context_handle() -> Any:
+    """Starts the eager context if need be, and returns what `execute` takes first."""
+    current = context.context()
+    current.ensure_initialized()
+    return current._handle
+
+
+def context_started() -> bool:
+    return context.context()._context_handle is not None
+
+
+def add_logical_cpus(count: int) -> None:
+    context.context().set_logical_cpu_devices(count)
+
+
+def device_attributes() -> list[Any]:
+    return device_lib.list_local_devices(context.context().config)
+
+
+def add_function(definition: FunctionDef) -> None:
+    context.context().add_function_def(definition)
+
+
+def remove_function(name: str) -> None:
+    context.context().remove_function(name)
+
+
+def function_names() -> set[str]:
+    return set(context.context().list_function_names())
+
+
+def graph_function(graph: tf.Graph, name: str) -> tuple[FunctionDef | None, bool]:
+    """Returns a function of the graph's library, and whether the context has it by that name."""
+    found = graph._get_function(name)
+    if found is None:
+        return None, False
+    return found.cached_definition, isinstance(found, AtomicFunction)
+
+
+def start_collecting_graphs() -> None:
+    context.enable_graph_collection()
+
+
+def stop_collecting_graphs() -> Any:
+    """Returns a `RunMetadata` with the graphs of the functions run since collection began."""
+    try:
+        return context.export_run_metadata()
+    finally:
+        context.disable_graph_collection()
+
+
+def default_session(value: Any) -> AbstractContextManager[Any]:
+    return stack.default_session(value)
+
+
+@contextmanager
+def unnested_defaults() -> Iterator[None]:
+    """Lets this thread's default sessions and graphs be left in any order."""
+    stacks = (stack._default_session_stack, ops._default_graph_stack)
+    for defaults in stacks:
+        defaults.enforce_nesting = False
+    try:
+        yield
+    finally:
+        for defaults in stacks:
+            defaults.enforce_nesting = True
+
+
+def unfinalize(graph: tf.Graph) -> None:
+    graph._unsafe_unfinalize()
+
+
+def serialized_node(op: tf.Operation) -> bytes:
+    return op._node_def
+
+
+def set_error_message(error: tf.errors.OpError, message: str) -> None:
+    error._message = message
+
+
+def read_profile(serialized: bytes) -> Any:
+    from tensorflow.tsl.profiler.protobuf.xplane_pb2 import XSpace
+
+    return XSpace.FromString(serialized)
+
+
+def set_gpu_options(options: Any) -> None:
+    """Gives the context, which must not have started, a `GPUOptions` to start with."""
+    current = context.context()
+    if current._config is None:
+        current._config = tf.compat.v1.ConfigProto()
+    current._config.gpu_options.MergeFrom(options)
+    current._import_config()
+    if options.allow_growth:
+        for gpu in tf.config.get_visible_devices("GPU"):
+            tf.config.experimental.set_memory_growth(gpu, True)

@@ -1,0 +1,247 @@
+"""Turns the part of a graph that a run needs into one function."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import tensorflow as tf
+
+from compat.runtime import functions, rewriting
+from compat.runtime.fetches import ReadAfter
+from compat.runtime.internals import execution
+from compat.runtime.placement import Placer
+from compat.runtime.pruning import needed_ops
+from compat.runtime.state import SessionState
+
+# A function's constants are copied several times on the way to its kernels.
+_LARGE_CONSTANT_BYTES = 1 << 18
+
+_ITERATOR_READS = frozenset({"IteratorGetNext", "IteratorGetNextSync"})
+_QUEUE_READS = frozenset({"QueueDequeueV2", "QueueDequeueManyV2", "QueueDequeueUpToV2"})
+INPUT_OPS = _ITERATOR_READS | _QUEUE_READS
+_VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
+_BLOCKING = ("Queue", "Iterator", "Reader", "Barrier", "Unstage", "Stage", "Accumulator")
+_LONG_RUNNING = ("While", "LoopCond", "PartitionedCall", "Dataset", "Collective", "Recv")
+_HEAVY = ("MatMul", "Conv", "Einsum", "PartitionedCall", "While", "LoopCond", "RNN", "LSTM")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What one function computes.
+
+    Attributes:
+        feeds: Tensors that are its arguments.
+        outputs: Tensors and `ReadAfter`s that are its results.
+        targets: Ops that it runs for their effects.
+        connections: Tensors to use in place of others, by the name of the one replaced.
+        done: Ops that an earlier part of a partial run has run.
+    """
+
+    feeds: Sequence[tf.Tensor]
+    outputs: Sequence[Any]
+    targets: Sequence[tf.Operation]
+    connections: Mapping[str, tf.Tensor] = field(default_factory=dict)
+    done: frozenset[tf.Operation] = frozenset()
+
+
+@dataclass
+class Lowered:
+    """A request's function, and the arguments that follow its feeds."""
+
+    function: functions.Function
+    captures: list[Any]
+    placement_logged: bool = False
+
+
+class Lowerer:
+    """Lowers requests on one graph for one session."""
+
+    def __init__(self, graph: tf.Graph, config: Any, state: SessionState, placer: Placer) -> None:
+        self._graph = graph
+        self._config = config
+        self._state = state
+        self._placer = placer
+        self._rewriter = rewriting.Rewriter(graph, state, placer)
+        self._values: dict[str, Any] = {}
+
+    def bind(self, tensor: tf.Tensor, value: Any) -> None:
+        """Gives a tensor, the only output of its op, this eager value in all later functions."""
+        self._values[tensor.name] = value
+
+    def lower(self, request: Request) -> Lowered:
+        builder = _Builder(request)
+        captures = []
+        if self._config.graph_options.place_pruned_graph:
+            self._placer.check(builder.ops)
+        for op in builder.ops:
+            value = self._value_of(op)
+            if value is None:
+                self._rewriter.rewrite(builder.definition, builder.copy(op), op)
+            else:
+                builder.capture(op)
+                captures.append(value)
+        builder.finish()
+        self._state.finish_setup()
+
+        types = {op.type for op in builder.ops}
+        function = functions.Function(
+            builder.definition,
+            functions.call_attributes(self._config, optimize=_worth_optimizing(request, types)),
+            graph=self._graph,
+            may_block=_mentions(types, _BLOCKING + _LONG_RUNNING),
+        )
+        return Lowered(function, captures)
+
+    def _value_of(self, op: tf.Operation) -> Any:
+        name = f"{op.name}:0"
+        if name not in self._values and _is_large_constant(op):
+            array = tf.make_ndarray(op.get_attr("value"))
+            on_host = all("Dataset" in user.type for user in op.outputs[0].consumers())
+            movable = not on_host and op.outputs[0].dtype.is_floating
+            device = self._placer.nearest(op.device if movable else "/device:CPU:0")
+            self._values[name] = execution.EagerTensor(array, device, op.outputs[0].dtype)
+        return self._values.get(name)
+
+
+class _Builder:
+    def __init__(self, request: Request) -> None:
+        self.definition = functions.new_definition("step")
+        self._request = request
+        self._arguments = {tensor.name: self._add_argument(tensor) for tensor in request.feeds}
+        self._late = [
+            _state_behind(o.variable) for o in request.outputs if isinstance(o, ReadAfter)
+        ]
+        self._early = [o for o in request.outputs if not isinstance(o, ReadAfter)]
+        self._given = {*self._arguments, *request.connections}
+        elements = [*self._early, *request.targets, *self._late, *request.connections.values()]
+        self.ops = needed_ops(elements, self._given, request.done)
+        self._included = set(self.ops)
+        self._nodes: dict[tf.Operation, Any] = {}
+
+    def copy(self, op: tf.Operation) -> Any:
+        node = self._nodes[op] = self.definition.node_def.add()
+        node.ParseFromString(execution.serialized_node(op))
+        node.input[:] = [self._reference(tensor) for tensor in op.inputs] + self._controls(op)
+        return node
+
+    def capture(self, op: tf.Operation) -> None:
+        """Stands in for an op whose output is passed as an argument."""
+        tensor = op.outputs[0]
+        argument = self._add_argument(tensor)
+        # Identity names its output as Const and Placeholder do, so references to the op hold.
+        functions.add_node(self.definition, op.name, "Identity", [argument], T=tensor.dtype)
+
+    def finish(self) -> None:
+        self._take_input_first()
+        targets = [op for op in self._request.targets if op in self._included]
+        for op in targets:
+            functions.add_target(self.definition, op.name)
+        late = iter(self._late)
+        if self._late:
+            rest = {*targets, *(t.op for t in self._early if t.name not in self._given)}
+            # Unlike a NoOp, a trigger also fires after a branch that was not taken.
+            inputs = sorted(f"^{op.name}" for op in rest)
+            functions.add_node(self.definition, "compat_rest", "ControlTrigger", inputs)
+        for index, output in enumerate(self._request.outputs):
+            name = f"compat_result_{index}"
+            if isinstance(output, ReadAfter):
+                dtype = output.variable.dtype
+                source = self._read_last(f"{name}_read", next(late), dtype)
+            else:
+                dtype, source = output.dtype, self._reference(output)
+                if dtype != dtype.base_dtype:
+                    functions.add_node(
+                        self.definition, f"{name}_read", "Identity", [source], T=dtype
+                    )
+                    source = f"{name}_read:output:0"
+            self.definition.signature.output_arg.add(
+                name=name, type=dtype.base_dtype.as_datatype_enum
+            )
+            self.definition.ret[name] = source
+
+    def _read_last(self, name: str, state: tf.Tensor, dtype: tf.DType) -> str:
+        inputs = [self._reference(state), "^compat_rest"]
+        if state.dtype == tf.resource:
+            functions.add_node(self.definition, name, "ReadVariableOp", inputs, dtype=dtype)
+            return f"{name}:value:0"
+        functions.add_node(self.definition, name, "Identity", inputs, T=dtype)
+        return f"{name}:output:0"
+
+    def _take_input_first(self) -> None:
+        """Makes variables wait for the input, so that running out of it changes nothing."""
+        fills_queues = any("Enqueue" in op.type for op in self.ops)
+        kinds = _ITERATOR_READS if fills_queues else INPUT_OPS
+        gates, upstream = [], set()
+        for op in self.ops:
+            if op.type in kinds:
+                before = needed_ops([op], self._given, self._request.done)
+                if not any(o.type.endswith(("Switch", "Enter")) for o in before):
+                    gates.append(f"^{op.name}")
+                    upstream.update(before)
+        for op, node in self._nodes.items() if gates else ():
+            if op.type in _VARIABLES and op not in upstream and not node.input:
+                node.input.extend(gates)
+
+    def _add_argument(self, tensor: tf.Tensor) -> str:
+        arguments = self.definition.signature.input_arg
+        index, name = len(arguments), f"compat_argument_{len(arguments)}"
+        arguments.add(name=name, type=tensor.dtype.base_dtype.as_datatype_enum)
+        if tensor.dtype != tf.resource:
+            shapes = self.definition.arg_attr[index].attr["_output_shapes"].list.shape
+            shapes.append(tensor.shape.as_proto())
+        return name
+
+    def _controls(self, op: tf.Operation) -> list[str]:
+        return [f"^{other.name}" for other in op.control_inputs if other in self._included]
+
+    def _reference(self, tensor: tf.Tensor) -> str:
+        name = tensor.name
+        if name in self._given:
+            return self._arguments.get(name) or self._reference(self._request.connections[name])
+        op, index = tensor.op, tensor.value_index
+        outputs = _output_arguments(op.type) or _describe_outputs(op.op_def)
+        for argument, count_attr in outputs[:-1]:
+            count = op.get_attr(count_attr) if count_attr else 1
+            count = count if isinstance(count, int) else len(count)
+            if index < count:
+                return f"{op.name}:{argument}:{index}"
+            index -= count
+        return f"{op.name}:{outputs[-1][0]}:{index}"
+
+
+@functools.lru_cache(maxsize=4096)
+def _output_arguments(op_type: str) -> list[tuple[str, str]] | None:
+    definition = execution.op_def("Identity" if rewriting.becomes_identity(op_type) else op_type)
+    return definition and _describe_outputs(definition)
+
+
+def _describe_outputs(definition: Any) -> list[tuple[str, str]]:
+    """Each output argument's name, and the attribute that gives its length if it is a list."""
+    return [(arg.name, arg.number_attr or arg.type_list_attr) for arg in definition.output_arg]
+
+
+def _state_behind(tensor: tf.Tensor) -> tf.Tensor:
+    """The reference or handle of the variable that the tensor reads."""
+    while tensor.op.type == "Identity":
+        tensor = tensor.op.inputs[0]
+    return tensor.op.inputs[0] if tensor.op.type == "ReadVariableOp" else tensor
+
+
+def _is_large_constant(op: tf.Operation) -> bool:
+    if op.type != "Const" or (op.outputs[0].shape.num_elements() or 0) < 1024 or op.control_inputs:
+        return False
+    return len(execution.serialized_node(op)) >= _LARGE_CONSTANT_BYTES
+
+
+def _worth_optimizing(request: Request, types: set[str]) -> bool:
+    """False for saving, restoring and initialising, where optimizing takes longer than running."""
+    if types & {"SaveV2", "RestoreV2", "MakeIterator"}:
+        return False
+    return bool(request.feeds or types & INPUT_OPS) or _mentions(types, _HEAVY)
+
+
+def _mentions(types: set[str], words: tuple[str, ...]) -> bool:
+    return any(word in name for name in types for word in words)

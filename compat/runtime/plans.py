@@ -1,0 +1,83 @@
+"""Everything about a run that can be worked out once per list of fetches and feeds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from compat.runtime import fetches as fetching
+from compat.runtime.feeds import Feed
+from compat.runtime.internals import execution
+from compat.runtime.lowering import Lowered, Request
+
+
+class Plan:
+    """Maps fed values to a function's arguments, and its results to fetched values."""
+
+    lowered: Lowered
+
+    def __init__(
+        self,
+        graph: tf.Graph,
+        fetches: Sequence[Any],
+        feed_keys: Sequence[Any],
+        connections: Mapping[str, tf.Tensor] | None = None,
+    ) -> None:
+        self._originals = (fetches, feed_keys)  # the cache knows them by id
+        feeds = [Feed(graph, key) for key in feed_keys]
+        # A tensor that is fed twice, as an object and by name, takes the later value.
+        latest = {feed.tensor.name: index for index, feed in enumerate(feeds)}
+        self._converters = [(feeds[index].convert, index) for index in latest.values()]
+
+        outputs: list[Any] = []
+        positions: dict[int, int] = {}
+        targets: dict[tf.Operation, None] = {}
+
+        def reader(element: Any) -> Callable[[list[Any]], Any]:
+            if isinstance(element, tf.Operation):
+                targets[element] = None
+                return _nothing
+            if id(element) not in positions:
+                positions[id(element)] = len(outputs)
+                outputs.append(element)
+            late = isinstance(element, fetching.ReadAfter)
+            return _value_reader(positions[id(element)], (element.variable if late else element))
+
+        self._readers = []
+        for fetch in (fetching.resolve(graph, fetch) for fetch in fetches):
+            parts = [reader(element) for element in fetch.elements]
+            self._readers.append(_combined(parts, fetch.combine) if fetch.combine else parts[0])
+        fed = [feeds[index].tensor for index in latest.values()]
+        self.request = Request(fed, outputs, list(targets), connections or {})
+
+    def arguments(self, values: Sequence[Any]) -> list[Any]:
+        return [convert(values[index]) for convert, index in self._converters]
+
+    def results(self, outputs: list[Any]) -> list[Any]:
+        """One value for each fetch. None of them shares memory with the runtime."""
+        return [read(outputs) for read in self._readers]
+
+
+def _nothing(outputs: list[Any]) -> None:
+    return None
+
+
+def _value_reader(position: int, tensor: tf.Tensor) -> Callable[[list[Any]], Any]:
+    if tensor.dtype.base_dtype in (tf.resource, tf.variant):
+        return lambda outputs: outputs[position]
+    view = execution.view_as_numpy
+
+    def read(outputs: list[Any]) -> Any:
+        value = view(outputs[position])
+        return value.copy() if type(value) is np.ndarray else value
+
+    return read
+
+
+def _combined(
+    parts: list[Callable[[list[Any]], Any]], combine: Callable[[list[Any]], Any]
+) -> Callable[[list[Any]], Any]:
+    return lambda outputs: combine([read(outputs) for read in parts])

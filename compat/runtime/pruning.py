@@ -1,0 +1,37 @@
+"""Which ops a run needs."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable
+from typing import Any
+
+import tensorflow as tf
+
+_PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
+
+
+def needed_ops(
+    elements: Iterable[Any], fed: Container[str], done: Container[tf.Operation] = ()
+) -> list[tf.Operation]:
+    """The ops that must run to give the tensors and ops in `elements`.
+
+    Args:
+        elements: What is fetched.
+        fed: Names of the tensors whose values are given.
+        done: Ops that have run already.
+    """
+    pending = []
+    for element in elements:
+        if isinstance(element, tf.Operation):
+            pending.append(element)
+        elif element.name not in fed:
+            pending.append(element.op)
+    found: dict[tf.Operation, None] = {}
+    while pending:
+        op = pending.pop()
+        if op in found or op in done or (op.type in _PLACEHOLDERS and f"{op.name}:0" in fed):
+            continue
+        found[op] = None
+        pending += [tensor.op for tensor in op.inputs if tensor.name not in fed]
+        pending += op.control_inputs
+    return list(found)

@@ -1,0 +1,129 @@
+"""The variables, tables, queues and iterators that one session owns."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import tensorflow as tf
+
+from compat.runtime import functions
+from compat.runtime.internals import execution
+
+_REFERENCE_VARIABLES = ("Variable", "VariableV2")
+
+
+@functools.cache
+def owns_state(op_type: str) -> bool:
+    """Whether ops of this type keep something in the runtime under a container and a name."""
+    definition = execution.op_def(op_type)
+    names = {attr.name for attr in definition.attr} if definition else set()
+    return {"container", "shared_name"} <= names
+
+
+class SessionState:
+    """Names a session's state, so that its functions share it and other sessions' do not."""
+
+    def __init__(self) -> None:
+        self._container = functions.unique_name("session")
+        self._owners: dict[tuple[bytes, bytes, str], Any] = {}
+        self._iterators: dict[str, tuple[bytes, Any]] = {}
+        self._setup = functions.new_definition("setup")
+
+    def adopt(self, node: Any, device: str) -> None:
+        """Points a node for which `owns_state` holds at this session's copy of its state."""
+        attrs = node.attr
+        container = attrs["container"].s
+        attrs["container"].s = b"/".join(filter(None, [self._container.encode(), container]))
+        attrs["shared_name"].s = attrs["shared_name"].s or node.name.encode()
+        key = (container, attrs["shared_name"].s, node.op)
+        if key not in self._owners:
+            node.device = device
+            owner = self._owners[key] = type(node)(op=node.op, device=device, attr=attrs)
+            owner.attr.pop("_class", None)
+        node.device = self._owners[key].device
+
+    def initialize_variable(self, handle: Any, value: Any, dtype: tf.DType) -> None:
+        """Has `finish_setup` give a value to the adopted `VarHandleOp` node."""
+        name = f"variable_{len(self._setup.node_def)}"
+        self._setup.node_def.add(name=name, op=handle.op, device=handle.device, attr=handle.attr)
+        constant = functions.add_constant(self._setup, f"{name}/value", value, dtype)
+        inputs = [f"{name}:resource:0", constant]
+        functions.add_node(self._setup, f"{name}/assign", "AssignVariableOp", inputs, dtype=dtype)
+        functions.add_target(self._setup, f"{name}/assign")
+
+    def finish_setup(self) -> None:
+        if self._setup.node_def:
+            setup, self._setup = self._setup, functions.new_definition("setup")
+            functions.Function(setup)()
+
+    def iterator(self, node: Any, device: str, factory: str | None) -> bytes:
+        """Returns the string handle of the node's iterator, made on first use.
+
+        `factory` names the function that builds the dataset of a one-shot iterator.
+        """
+        key = node.attr["shared_name"].s.decode() or node.name
+        if key not in self._iterators:
+            types = list(node.attr["output_types"].list.type)
+            shapes = [tf.TensorShape(shape) for shape in node.attr["output_shapes"].list.shape]
+            with execution.eager_mode(), tf.device(None), tf.device(device):
+                handle, deleter = tf.raw_ops.AnonymousIteratorV2(
+                    output_types=types, output_shapes=shapes
+                )
+                if factory is not None:
+                    tf.raw_ops.MakeIterator(dataset=_call(factory, device), iterator=handle)
+                text = tf.raw_ops.IteratorToStringHandle(resource_handle=handle).numpy()
+            self._iterators[key] = text, (handle, deleter)
+        return self._iterators[key][0]
+
+    def release_iterators(self) -> None:
+        while self._iterators:
+            _, (_, (handle, deleter)) = self._iterators.popitem()
+            with execution.eager_mode(), tf.device(None):
+                tf.raw_ops.DeleteIterator(handle=handle, deleter=deleter)
+
+    def release(self) -> None:
+        """Frees everything. The runtime would keep it for the life of the process."""
+        self.release_iterators()
+        definition = functions.new_definition("release")
+        owners, self._owners = self._owners, {}
+        for index, owner in enumerate(owners.values()):
+            owner.name = f"owner_{index}"
+            _add_release(definition, owner)
+        if definition.node_def:
+            functions.Function(definition)()
+
+
+def _call(factory: str, device: str) -> Any:
+    definition = functions.new_definition("dataset")
+    call = functions.add_node(definition, "call", "StatefulPartitionedCall")
+    call.device = device
+    call.attr["f"].func.name = factory
+    call.attr["Tin"].list.SetInParent()
+    call.attr["Tout"].list.type.append(tf.variant.as_datatype_enum)
+    definition.signature.output_arg.add(name="dataset", type=tf.variant.as_datatype_enum)
+    definition.ret["dataset"] = "call:output:0"
+    return functions.Function(definition)()[0]
+
+
+def _add_release(definition: Any, owner: Any) -> None:
+    signature = execution.op_def(owner.op)
+    if signature.input_arg or len(signature.output_arg) != 1:
+        return
+    output = f"{owner.name}:{signature.output_arg[0].name}:0"
+    name = f"{owner.name}/release"
+    if signature.output_arg[0].type == tf.resource.as_datatype_enum:
+        functions.add_node(
+            definition, name, "DestroyResourceOp", [output], ignore_lookup_error=True
+        )
+    elif owner.op in _REFERENCE_VARIABLES:
+        # No op destroys a reference variable, but its buffer goes when it is assigned nothing.
+        dtype = tf.as_dtype(owner.attr["dtype"].type)
+        empty = functions.add_constant(definition, f"{owner.name}/empty", [], dtype)
+        functions.add_node(
+            definition, name, "Assign", [output, empty], T=dtype, validate_shape=False
+        )
+    else:
+        return
+    definition.node_def.append(owner)
+    functions.add_target(definition, name)

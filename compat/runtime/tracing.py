@@ -1,0 +1,85 @@
+"""Fills in `RunMetadata` and writes the placement log."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+from compat.runtime.feeds import HOST
+from compat.runtime.internals import execution
+from compat.runtime.logs import warn_once
+
+
+@contextlib.contextmanager
+def observe(options: Any, metadata: Any, *, log_placement: bool) -> Iterator[None]:
+    """Records what `options` asks for about the functions that run in the block."""
+    if options.debug_options.debug_tensor_watch_opts:
+        raise NotImplementedError(
+            "RunOptions.debug_options (tfdbg) is not supported. To see a failing op's inputs, "
+            "use RunConfig(run_eagerly=True) or Session(run_eagerly=True)."
+        )
+    wants_graphs = metadata is not None and options.output_partition_graphs
+    with contextlib.ExitStack() as stack:
+        if metadata is not None and options.trace_level:
+            stack.enter_context(_profile(metadata.step_stats))
+        if not (wants_graphs or log_placement):
+            yield
+            return
+        execution.start_collecting_graphs()
+        try:
+            yield
+        finally:
+            collected = execution.stop_collecting_graphs()
+        for graphs in collected.function_graphs:
+            if wants_graphs:
+                metadata.partition_graphs.extend(graphs.partition_graphs)
+            for node in graphs.pre_optimization_graph.node if log_placement else ():
+                if "compat_" not in node.name:
+                    print(f"{node.name}: ({node.op}): {node.device}", file=sys.stderr)
+
+
+@contextlib.contextmanager
+def _profile(step_stats: Any) -> Iterator[None]:
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            tf.profiler.experimental.start(folder)
+        except (tf.errors.AlreadyExistsError, tf.errors.UnavailableError):
+            warn_once("RunOptions.trace_level records nothing while another profiler is running.")
+            folder = ""
+        try:
+            yield
+        finally:
+            if folder:
+                tf.profiler.experimental.stop()
+        step_stats.Clear()
+        for path in Path(folder).rglob("*.xplane.pb") if folder else ():
+            for plane in execution.read_profile(path.read_bytes()).planes:
+                _add_plane(step_stats, plane)
+
+
+def _add_plane(step_stats: Any, plane: Any) -> None:
+    device = execution.StepStats().dev_stats.add()
+    device.device = HOST if plane.name.startswith("/host") else f"{plane.name}/stream:all"
+    for thread, line in enumerate(plane.lines):
+        for event in line.events:
+            # The profiler names a kernel's event "node name:op type".
+            name, _, op_type = plane.event_metadata[event.metadata_id].name.rpartition(":")
+            if not name or execution.op_def(op_type) is None or op_type in ("_Arg", "_Retval"):
+                continue
+            duration = max(1, event.duration_ps // 10**6)
+            device.node_stats.add(
+                node_name=name,
+                all_start_micros=line.timestamp_ns // 1000 + event.offset_ps // 10**6,
+                op_end_rel_micros=duration,
+                all_end_rel_micros=duration,
+                timeline_label=f"{name} = {op_type}()",
+                thread_id=thread,
+            )
+    if device.node_stats:
+        step_stats.dev_stats.append(device)
