@@ -60,6 +60,11 @@ class Plan:
         """One value for each fetch. None of them shares memory with the runtime."""
         return [read(outputs) for read in self._readers]
 
+    def reader_of_last(self, count: int) -> Callable[[list[Any]], list[Any]]:
+        """Like `results`, for the last `count` fetches alone."""
+        readers = self._readers[len(self._readers) - count :]
+        return lambda outputs: [read(outputs) for read in readers]
+
 
 def _nothing(outputs: list[Any]) -> None:
     return None

@@ -1,0 +1,52 @@
+"""The private API behind hooks, scaffolds and checkpoints."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.python.client.timeline import Timeline
+from tensorflow.python.ops import resources
+from tensorflow.python.training import saver as saver_module
+from tensorflow.python.training.checkpoint_state_pb2 import CheckpointState
+
+__all__ = ["CheckpointState", "Timeline"]
+
+# Captured now, because `compat run` later points TensorFlow's name for it at our class.
+StockHook = tf.compat.v1.train.SessionRunHook
+
+shared_resources = resources.shared_resources
+local_resources = resources.local_resources
+initialize_resources = resources.initialize_resources
+
+
+def saver_for_objects(checkpoint: tf.train.Checkpoint) -> Any:
+    """A graph `Saver` that writes what the object-based `checkpoint` would."""
+    from tensorflow.python.checkpoint import graph_view, save_util_v1
+
+    saveables, _ = save_util_v1.frozen_saveables_and_savers(graph_view.ObjectGraphView(checkpoint))
+    return saver_module.Saver(saveables, sharded=True)
+
+
+def saved_variables(saver: Any) -> dict[str, Any]:
+    """The variables that a `Saver` restores whole and as they are shaped, by checkpoint key."""
+    listed = () if saver._reshape else saver._var_list or ()
+    if isinstance(listed, dict):
+        pairs = listed.items()
+    else:
+        pairs = {v.name.rpartition(":")[0]: v for v in listed if isinstance(v, tf.Variable)}.items()
+    return {k: v for k, v in pairs if isinstance(v, tf.Variable) and not v._save_slice_info}
+
+
+def pads_step_number(saver: Any) -> bool:
+    return saver._pad_step_number
+
+
+@contextlib.contextmanager
+def cached_writers() -> Iterator[dict[str, Any]]:
+    """`FileWriterCache`'s table. Its own `get` writes the default graph, constants and all."""
+    cache = tf.compat.v1.summary.FileWriterCache
+    with cache._lock:
+        yield cache._cache

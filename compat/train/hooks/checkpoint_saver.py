@@ -1,0 +1,153 @@
+"""A hook that saves checkpoints, and the listeners that it tells."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import tensorflow as tf
+
+from compat.runtime.logs import logger
+from compat.train import summaries
+from compat.train.checkpoints import CheckpointStore, GraphWriter
+from compat.train.protocol import SessionRunContext
+from compat.train.schedule import Alarm, GlobalStepHook
+from compat.train.timer import SecondOrStepTimer, next_due
+
+_SessionLog = tf.compat.v1.SessionLog
+
+
+class CheckpointSaverListener:
+    """Is told around each save of a `CheckpointSaverHook`."""
+
+    def begin(self) -> None:
+        """Called from the hook's `begin`, while ops may still be added."""
+
+    def before_save(self, session: Any, global_step_value: int) -> None:
+        pass
+
+    def after_save(self, session: Any, global_step_value: int) -> bool | None:
+        """Returning True stops training, except at the save that opens a session."""
+        return None
+
+    def end(self, session: Any, global_step_value: int) -> None:
+        pass
+
+
+class CheckpointSaverHook(summaries.WritesSummaries, GlobalStepHook):
+    """Saves when a session is created, at an interval, at the end, and on SIGTERM.
+
+    From `begin` until the session closes, no other process can train into `checkpoint_dir`.
+    The saver is `saver`, the scaffold's, or the one in the graph's collection of savers.
+    """
+
+    _store: CheckpointStore | None = None
+    _graph_writer: GraphWriter | None = None
+
+    def __init__(
+        self,
+        checkpoint_dir: str | os.PathLike[str],
+        save_secs: float | None = None,
+        save_steps: int | None = None,
+        saver: Any = None,
+        checkpoint_basename: str = "model.ckpt",
+        scaffold: Any = None,
+        listeners: Iterable[CheckpointSaverListener] | None = None,
+        save_graph_def: bool = True,
+    ) -> None:
+        logger.info("Create CheckpointSaverHook.")
+        if saver is not None and scaffold is not None:
+            raise ValueError("You cannot provide both saver and scaffold.")
+        self._timer = SecondOrStepTimer(save_secs, save_steps)
+        self._checkpoint_dir = self._output_dir = os.fspath(checkpoint_dir)
+        self._save_path = os.path.join(self._checkpoint_dir, checkpoint_basename)
+        self._saver = saver
+        self._scaffold = scaffold
+        self._listeners = list(listeners or ())
+        self._save_graph_def = save_graph_def
+
+    def begin(self) -> None:
+        super().begin()
+        self._summary_writer = None
+        self._open_store()
+        for listener in self._listeners:
+            listener.begin()
+
+    def after_create_session(self, session: Any, coord: Any) -> None:
+        step = session.run(self._global_step_tensor)
+        writer = self._writer_for(session)
+        if self._save_graph_def:
+            writer.write_graph_text(os.path.join(self._checkpoint_dir, "graph.pbtxt"))
+        summaries.add_graph_once(self._summary_writer, session.graph, writer.saver.saver_def)
+        self._save(session, step)
+        self._timer.update_last_triggered_step(step)
+
+    def end(self, session: Any) -> None:
+        step = self._save_if_new(session)
+        for listener in self._listeners:
+            listener.end(session, step)
+        self._release_directory()
+
+    def _alarm(self) -> Alarm | None:
+        return next_due(self._timer)
+
+    def _wake(self, run_context: SessionRunContext) -> None:
+        step = run_context.session.run(self._global_step_tensor)
+        if self._timer.should_trigger_for_step(step):
+            self._timer.update_last_triggered_step(step)
+            if self._save(run_context.session, step):
+                run_context.request_stop()
+
+    def _save_if_new(self, session: Any) -> int:
+        """Saves unless the current step has been saved, and returns that step."""
+        step = session.run(self._global_step_tensor)
+        if step != self._timer.last_triggered_step():
+            self._timer.update_last_triggered_step(step)
+            self._save(session, step)
+        return step
+
+    def _save(self, session: Any, step: int) -> bool:
+        """Returns whether a listener asks to stop."""
+        for listener in self._listeners:
+            listener.before_save(session, step)
+        logger.info("Saving checkpoints for %d into %s.", step, self._save_path)
+        basename = os.path.basename(self._save_path)
+        if self._writer_for(session).save(self._open_store(), session, basename, int(step)):
+            log = _SessionLog(status=_SessionLog.CHECKPOINT, checkpoint_path=self._save_path)
+            self._summary_writer.add_session_log(log, step)
+        self._summary_writer.flush()
+        stoppers = [listener for listener in self._listeners if listener.after_save(session, step)]
+        for listener in stoppers:
+            logger.info(
+                "A CheckpointSaverListener requested that training be stopped: %s", listener
+            )
+        return bool(stoppers)
+
+    def _get_saver(self) -> Any:
+        if self._saver is not None:
+            return self._saver
+        if self._scaffold is not None:
+            return self._scaffold.saver
+        savers = tf.compat.v1.get_collection(tf.compat.v1.GraphKeys.SAVERS)
+        if len(savers) != 1:
+            raise RuntimeError(
+                f"The graph's collection of savers has {len(savers)} members. Say which saver "
+                "to use with CheckpointSaverHook(saver=...)."
+            )
+        return savers[0]
+
+    def _writer_for(self, session: Any) -> GraphWriter:
+        if self._graph_writer is None or self._graph_writer.graph is not session.graph:
+            self._graph_writer = GraphWriter(self._get_saver(), session.graph)
+        return self._graph_writer
+
+    def _open_store(self) -> CheckpointStore:
+        if self._store is None:
+            self._store = CheckpointStore(os.path.dirname(self._save_path))
+        return self._store
+
+    def _release_directory(self) -> None:
+        store, self._store, self._graph_writer = self._store, None, None
+        if store is not None:
+            store.close()

@@ -1,0 +1,60 @@
+"""A hook that writes timelines."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import tensorflow as tf
+
+from compat.runtime.internals import training
+from compat.runtime.logs import logger
+from compat.train.hooks.sampling import SamplingHook
+from compat.train.protocol import SessionRunArgs, SessionRunContext, SessionRunValues
+from compat.train.timer import SecondOrStepTimer
+
+_RunOptions = tf.compat.v1.RunOptions
+
+
+class ProfilerHook(SamplingHook):
+    """Traces a run at an interval, never the first, into `timeline-STEP.json` in Chrome's format."""
+
+    def __init__(
+        self,
+        save_steps: int | None = None,
+        save_secs: float | None = None,
+        output_dir: Any = "",
+        show_dataflow: bool = True,
+        show_memory: bool = False,
+    ) -> None:
+        self._timer = SecondOrStepTimer(save_secs, save_steps)
+        self._output_dir = os.fspath(output_dir) or os.curdir
+        self._show_dataflow = show_dataflow
+        self._show_memory = show_memory
+
+    def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
+        first = self._next_step is None
+        self._request_summary = not first and self._timer.should_trigger_for_step(self._next_step)
+        options = _RunOptions(trace_level=_RunOptions.FULL_TRACE) if self._request_summary else None
+        return SessionRunArgs({"global_step": self._global_step_tensor}, options=options)
+
+    def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
+        if self._next_step is None:
+            self._wake(run_context)
+            self._timer.update_last_triggered_step(self._next_step - 2)
+        elif self._request_summary:
+            self._wake(run_context)
+            self._write(self._next_step - 1, run_values.run_metadata)
+        else:
+            self._pass_over(run_context, run_values.results["global_step"])
+
+    def _write(self, step: int, metadata: Any) -> None:
+        self._timer.update_last_triggered_step(step)
+        self._summary_writer.add_run_metadata(metadata, f"step_{step}")
+        path = os.path.join(self._output_dir, f"timeline-{step}.json")
+        logger.info("Saving timeline for %d into '%s'.", step, path)
+        timeline = training.Timeline(metadata.step_stats)
+        with tf.io.gfile.GFile(path, "w") as file:
+            file.write(
+                timeline.generate_chrome_trace_format(self._show_dataflow, self._show_memory)
+            )

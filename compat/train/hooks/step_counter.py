@@ -1,0 +1,54 @@
+"""A hook that reports the rate of steps."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import tensorflow as tf
+
+from compat.runtime.logs import logger
+from compat.train.protocol import SessionRunContext
+from compat.train.schedule import Alarm, GlobalStepHook
+from compat.train.summaries import WritesSummaries
+from compat.train.timer import SecondOrStepTimer, next_due
+
+
+class StepCounterHook(WritesSummaries, GlobalStepHook):
+    """Logs `global_step/sec` at an interval, and writes it as a summary if given where to."""
+
+    def __init__(
+        self,
+        every_n_steps: int | None = 100,
+        every_n_secs: float | None = None,
+        output_dir: Any = None,
+        summary_writer: Any = None,
+    ) -> None:
+        self._timer = SecondOrStepTimer(every_n_secs, every_n_steps)
+        self._output_dir = output_dir
+        self._summary_writer = summary_writer
+
+    def begin(self) -> None:
+        super().begin()
+        self._summary_tag = self._global_step_tensor.name.rpartition(":")[0] + "/sec"
+
+    def end(self, session: Any) -> None:
+        if self._writer is not None:
+            self._writer.flush()
+
+    def _alarm(self) -> Alarm | None:
+        return next_due(self._timer)
+
+    def _wake(self, run_context: SessionRunContext) -> None:
+        step = run_context.session.run(self._global_step_tensor)
+        if self._timer.should_trigger_for_step(step):
+            seconds, steps = self._timer.update_last_triggered_step(step)
+            if seconds:
+                self._log_and_record(steps, seconds, step)
+
+    def _log_and_record(self, elapsed_steps: int, elapsed_time: float, global_step: int) -> None:
+        rate = elapsed_steps / elapsed_time
+        if self._summary_writer is not None:
+            summary = tf.compat.v1.Summary()
+            summary.value.add(tag=self._summary_tag, simple_value=rate)
+            self._summary_writer.add_summary(summary, global_step)
+        logger.info("%s: %g", self._summary_tag, rate)

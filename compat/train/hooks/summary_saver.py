@@ -1,0 +1,73 @@
+"""A hook that writes summaries."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import tensorflow as tf
+
+from compat.train import summaries
+from compat.train.hooks.sampling import SamplingHook
+from compat.train.protocol import SessionRunArgs, SessionRunContext, SessionRunValues
+from compat.train.schedule import Alarm
+from compat.train.timer import SecondOrStepTimer
+
+_SessionLog = tf.compat.v1.SessionLog
+
+
+class SummarySaverHook(SamplingHook):
+    """Writes `summary_op`, or the scaffold's, on the first run and then at an interval."""
+
+    def __init__(
+        self,
+        save_steps: int | None = None,
+        save_secs: float | None = None,
+        output_dir: Any = None,
+        summary_writer: Any = None,
+        scaffold: Any = None,
+        summary_op: Any = None,
+    ) -> None:
+        if (scaffold is None) == (summary_op is None):
+            raise ValueError("Exactly one of scaffold or summary_op must be provided.")
+        self._timer = SecondOrStepTimer(save_secs, save_steps)
+        self._output_dir = output_dir
+        self._summary_writer = summary_writer
+        self._scaffold = scaffold
+        self._summary_op = summary_op
+
+    def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
+        first = self._next_step is None
+        self._request_summary = first or self._timer.should_trigger_for_step(self._next_step)
+        fetches = {"global_step": self._global_step_tensor}
+        if self._request_summary and self._get_summary_op() is not None:
+            fetches["summary"] = self._get_summary_op()
+        return SessionRunArgs(fetches)
+
+    def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
+        if not self._request_summary:
+            self._pass_over(run_context, run_values.results["global_step"])
+            return
+        first = self._next_step is None
+        self._wake(run_context)
+        step, writer = self._next_step - 1, self._summary_writer
+        self._timer.update_last_triggered_step(step)
+        if writer is None:
+            return
+        if first:
+            if self._output_dir:
+                summaries.add_graph_once(writer, run_context.session.graph)
+            # Tells TensorBoard to drop the later steps of a run that was restarted.
+            writer.add_session_log(_SessionLog(status=_SessionLog.START), step)
+        for summary in run_values.results.get("summary", ()):
+            writer.add_summary(summary, step)
+
+    def _alarm(self) -> Alarm | None:
+        if self._next_step is not None and self._get_summary_op() is None:
+            return Alarm()
+        return super()._alarm()
+
+    def _get_summary_op(self) -> list[Any] | None:
+        op = self._scaffold.summary_op if self._summary_op is None else self._summary_op
+        if op is None:
+            return None
+        return list(op) if isinstance(op, (list, tuple)) else [op]

@@ -1,0 +1,218 @@
+"""The one run loop: hooks around a session's steps."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from compat.runtime import structure
+from compat.runtime.fetches import ReadAfter
+from compat.runtime.session import local_engine
+from compat.train import blame
+from compat.train.protocol import SessionRunArgs, SessionRunContext, SessionRunValues, sees_steps
+from compat.train.schedule import Schedule
+
+_RunOptions = tf.compat.v1.RunOptions
+_RunMetadata = tf.compat.v1.RunMetadata
+
+
+class HookLoop:
+    """Calls `before_run` and `after_run` around each run of one session.
+
+    The session is anything with `Session.run`'s signature. A driver that cannot hand over its step,
+    such as Keras's `fit`, calls the two halves `open_step` and `close_step` itself.
+    """
+
+    def __init__(self, session: Any, hooks: Sequence[Any], *, allow_sleep: bool = True) -> None:
+        self.session = session
+        self.stop_requested = False
+        self._hooks = [hook for hook in hooks if sees_steps(hook)]
+        self._engine = local_engine(session)
+        reads_after = self._engine is not None or getattr(session, "reads_after", False)
+        self._schedule = Schedule(self._hooks, allow_sleep=allow_sleep and reads_after)
+        self._late_reads: dict[int, ReadAfter] = {}
+
+    def run(
+        self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None
+    ) -> Any:
+        step = self.open_step(fetches, feed_dict, options, run_metadata)
+        try:
+            outputs = self.session.run(
+                step.fetches,
+                feed_dict=step.feed_dict,
+                options=step.options,
+                run_metadata=step.run_metadata,
+            )
+        except Exception as error:
+            self.explain(step, error)
+            raise
+        return self.close_step(step, outputs)
+
+    def open_step(
+        self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None
+    ) -> Step:
+        """Calls `before_run`, and returns the caller's request merged with the hooks'."""
+        if self.stop_requested:
+            raise RuntimeError("Run called even after should_stop requested.")
+        schedule = self._schedule
+        if time.time() >= schedule.time:
+            schedule.update()
+        context = SessionRunContext(SessionRunArgs(fetches, feed_dict), self.session)
+        step = Step(context, options or _RunOptions(), run_metadata or _RunMetadata())
+        hooks = self._hooks
+        for index in schedule.awake:
+            request = hooks[index].before_run(context)
+            if request is not None:
+                step.add(index, hooks[index], request)
+        step.fetches += self._watched()
+        return step
+
+    def explain(self, step: Step, error: Exception) -> None:
+        """Makes the error of a failed step name the hooks that caused it."""
+        schedule = self._schedule
+        guards = [
+            (self._hooks[i], SessionRunArgs(g)) for i, g in zip(schedule.guarded, schedule.guards)
+        ]
+        blame.name_culprits(error, self.session, step.context.original_args, step.requests + guards)
+
+    def close_step(self, step: Step, outputs: list[Any]) -> Any:
+        """Takes the values of `step.fetches`, calls `after_run`, and returns the caller's part."""
+        schedule, hooks, context = self._schedule, self._hooks, step.context
+        schedule.runs += 1
+        ringing = self._ringing(outputs)
+        try:
+            for index in sorted(schedule.awake + ringing) if ringing else schedule.awake:
+                if index in ringing:
+                    hooks[index]._wake(context)
+                else:
+                    results = outputs[step.slots[index]] if index in step.slots else None
+                    values = SessionRunValues(results, step.options, step.run_metadata)
+                    hooks[index].after_run(context, values)
+        finally:
+            if ringing or schedule.unsettled:
+                schedule.update()
+        self.stop_requested = context.stop_requested
+        return outputs[0]
+
+    def run_while_asleep(self, fetches: Any, limit: float, paused: Callable[[], bool]) -> Any:
+        """Runs `fetches` until a hook needs control, at most `limit` times and at least once.
+
+        Returns a `Progress`. `paused` is asked between runs, and ends them when true.
+        """
+        engine, schedule = self._engine, self._schedule
+        if engine is None or schedule.awake or self.stop_requested or time.time() >= schedule.time:
+            return Progress(1, self.run(fetches))
+        context = SessionRunContext(SessionRunArgs(fetches), self.session)
+        step = Step(context, None, None)
+        step.fetches += self._watched()
+        limit = min(limit, schedule.run_limit - schedule.runs)
+        runs, outputs, failure = 0, None, None
+        try:
+            plan = engine.plan(structure.flatten(step.fetches), ())
+            watch = plan.reader_of_last(len(step.fetches) - 1)
+            counts, wake_step, wake_time = (
+                schedule.counter is not None,
+                schedule.step - 1,
+                schedule.time,
+            )
+            while True:
+                outputs = engine.execute(plan.lowered, [])
+                runs += 1
+                seen = watch(outputs)
+                if runs >= limit or (counts and seen[-1] >= wake_step) or time.time() >= wake_time:
+                    break
+                if any(value != value for value in seen) or paused():
+                    break
+        except Exception as error:
+            self.explain(step, error)
+            if not runs:
+                raise
+            failure = error
+        values = structure.pack(step.fetches, iter(plan.results(outputs or [])))
+        if failure is not None:
+            schedule.runs += runs
+            return Progress(runs, values[0], failure)
+        schedule.runs += runs - 1
+        return Progress(runs, self.close_step(step, values))
+
+    def settle(self) -> None:
+        """Brings the sleeping hooks' counts up to date, before the loop is left."""
+        self._schedule.update()
+
+    def _watched(self) -> list[Any]:
+        """What the alarms depend on: the NaN guards, and then the global step."""
+        schedule = self._schedule
+        counter = schedule.counter
+        if counter is None:
+            return schedule.guards
+        if id(counter) not in self._late_reads:
+            self._late_reads[id(counter)] = ReadAfter(counter)
+        return [*schedule.guards, self._late_reads[id(counter)]]
+
+    def _ringing(self, outputs: list[Any]) -> list[int]:
+        schedule = self._schedule
+        counts = schedule.counter is not None
+        guards = outputs[len(outputs) - counts - len(schedule.guards) :]
+        return schedule.ringing(int(outputs[-1]) if counts else -math.inf, guards)
+
+
+class Progress:
+    """How many runs finished, the last one's values, and the error of the next, if it failed."""
+
+    def __init__(self, runs: int, values: Any, error: Exception | None = None) -> None:
+        self.runs, self.values, self.error = runs, values, error
+
+
+class Step:
+    """One run's fetches, feeds and options. The caller's fetches come first."""
+
+    __slots__ = ("context", "feed_dict", "fetches", "options", "requests", "run_metadata", "slots")
+
+    def __init__(self, context: SessionRunContext, options: Any, run_metadata: Any) -> None:
+        self.context = context
+        self.fetches = [context.original_args.fetches]
+        self.feed_dict = context.original_args.feed_dict
+        self.options = options
+        self.run_metadata = run_metadata
+        self.requests: list[tuple[Any, SessionRunArgs]] = []
+        self.slots: dict[int, int] = {}
+
+    def add(self, index: int, hook: Any, request: Any) -> None:
+        try:
+            fetches, feed_dict, options = request.fetches, request.feed_dict, request.options
+        except AttributeError:
+            raise AttributeError(
+                f"{type(hook).__name__}.before_run returned a {type(request).__name__}. Return "
+                "SessionRunArgs(fetches) or None."
+            ) from None
+        if fetches is not None:
+            self.slots[index] = len(self.fetches)
+            self.fetches.append(fetches)
+        if feed_dict:
+            self._add_feeds(hook, feed_dict)
+        if options:
+            merged = self.options
+            merged.trace_level = max(merged.trace_level, options.trace_level)
+            merged.timeout_in_ms = max(merged.timeout_in_ms, options.timeout_in_ms)
+            merged.inter_op_thread_pool = max(
+                merged.inter_op_thread_pool, options.inter_op_thread_pool
+            )
+            merged.output_partition_graphs |= options.output_partition_graphs
+            merged.debug_options.MergeFrom(options.debug_options)
+        self.requests.append((hook, request))
+
+    def _add_feeds(self, hook: Any, feed_dict: Any) -> None:
+        fed = self.feed_dict or {}
+        for key in feed_dict:
+            if key in fed:
+                others = [h for h, request in self.requests if key in (request.feed_dict or ())]
+                other = f"the hook {type(others[0]).__name__}" if others else "the caller"
+                raise RuntimeError(
+                    f"Same tensor is fed by {other} and by the hook {type(hook).__name__}: "
+                    f"{getattr(key, 'name', key)}. Feed it in one place."
+                )
+        self.feed_dict = {**fed, **feed_dict}

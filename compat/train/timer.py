@@ -1,0 +1,55 @@
+"""When a periodic hook is next due."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from compat.train.schedule import Alarm
+
+
+class SecondOrStepTimer:
+    """Is due at first, and then every `every_secs` seconds or every `every_steps` steps."""
+
+    def __init__(self, every_secs: float | None = None, every_steps: int | None = None) -> None:
+        if (every_secs is None) == (every_steps is None):
+            raise ValueError(
+                "Give exactly one interval, in seconds or in steps, and None for the other; got "
+                f"{every_secs!r} seconds and {every_steps!r} steps."
+            )
+        self._every_secs: Any = every_secs
+        self._every_steps: Any = every_steps
+        self.reset()
+
+    def reset(self) -> None:
+        self._last_triggered_step: Any = None
+        self._last_triggered_time: Any = None
+
+    def should_trigger_for_step(self, step: int) -> bool:
+        """Whether the interval has passed. It is never due twice for one step."""
+        if self._last_triggered_step is None:
+            return True
+        if step == self._last_triggered_step:
+            return False
+        if self._every_steps is None:
+            return time.time() >= self._last_triggered_time + self._every_secs
+        return bool(step >= self._last_triggered_step + self._every_steps)
+
+    def update_last_triggered_step(self, step: int) -> tuple[Any, Any]:
+        """Starts a new interval. Returns the seconds and steps of the last one, or two Nones."""
+        now, then, start = time.time(), self._last_triggered_time, self._last_triggered_step
+        self._last_triggered_time, self._last_triggered_step = now, step
+        return (None, None) if then is None else (now - then, step - start)
+
+    def last_triggered_step(self) -> int | None:
+        return self._last_triggered_step
+
+
+def next_due(timer: Any) -> Alarm | None:
+    """The step or time at which a timer is next due, or None if that is now or not known."""
+    if type(timer) is not SecondOrStepTimer or timer._last_triggered_step is None:
+        return None
+    if timer._every_steps is not None:
+        return Alarm(step=int(timer._last_triggered_step) + timer._every_steps)
+    due = timer._last_triggered_time + timer._every_secs
+    return Alarm(time=due) if time.time() < due else None

@@ -1,0 +1,75 @@
+"""`MonitoredTrainingSession`: a monitored session with the usual hooks of a training job."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from compat.train.creators import ChiefSessionCreator, WorkerSessionCreator
+from compat.train.hooks.checkpoint_saver import CheckpointSaverHook
+from compat.train.hooks.step_counter import StepCounterHook
+from compat.train.hooks.summary_saver import SummarySaverHook
+from compat.train.monitored import MonitoredSession, checked_hooks
+from compat.train.scaffold import Scaffold
+
+USE_DEFAULT: Any = object()
+
+
+def MonitoredTrainingSession(
+    master: str = "",
+    is_chief: bool = True,
+    checkpoint_dir: str | os.PathLike[str] | None = None,
+    scaffold: Scaffold | None = None,
+    hooks: Iterable[Any] | None = None,
+    chief_only_hooks: Iterable[Any] | None = None,
+    save_checkpoint_secs: float | None = USE_DEFAULT,
+    save_summaries_steps: int | None = USE_DEFAULT,
+    save_summaries_secs: float | None = USE_DEFAULT,
+    config: Any = None,
+    stop_grace_period_secs: float = 120,
+    log_step_count_steps: int | None = 100,
+    max_wait_secs: float = 7200,
+    save_checkpoint_steps: int | None = USE_DEFAULT,
+    summary_dir: str | os.PathLike[str] | None = None,
+    save_graph_def: bool = True,
+) -> MonitoredSession:
+    """Opens a `MonitoredSession` for training.
+
+    A chief restores from `checkpoint_dir` or initialises the model. It saves a checkpoint every 600
+    seconds and summaries every 100 steps unless given other intervals; None turns either off. Any
+    other worker waits up to `max_wait_secs` for the chief, and writes nothing.
+
+    Hooks run in this order: `chief_only_hooks`, the step counter, the summary saver, the checkpoint
+    saver, `hooks`.
+    """
+    scaffold = scaffold or Scaffold()
+    if not is_chief:
+        waiter = WorkerSessionCreator(scaffold, master, config, max_wait_secs)
+        return MonitoredSession(waiter, hooks, stop_grace_period_secs)
+
+    own_hooks = checked_hooks(chief_only_hooks)
+    summary_dir = summary_dir or checkpoint_dir
+    if summary_dir and log_step_count_steps and log_step_count_steps > 0:
+        own_hooks.append(StepCounterHook(log_step_count_steps, output_dir=summary_dir))
+    interval = _interval(save_summaries_secs, save_summaries_steps, default={"save_steps": 100})
+    if summary_dir and interval:
+        own_hooks.append(SummarySaverHook(output_dir=summary_dir, scaffold=scaffold, **interval))
+    interval = _interval(save_checkpoint_secs, save_checkpoint_steps, default={"save_secs": 600})
+    if checkpoint_dir and interval:
+        own_hooks.append(
+            CheckpointSaverHook(
+                checkpoint_dir, scaffold=scaffold, save_graph_def=save_graph_def, **interval
+            )
+        )
+    creator = ChiefSessionCreator(scaffold, master, config, checkpoint_dir)
+    return MonitoredSession(creator, own_hooks + checked_hooks(hooks), stop_grace_period_secs)
+
+
+def _interval(secs: Any, steps: Any, default: dict[str, Any]) -> dict[str, Any]:
+    """A hook's interval arguments, or nothing if it is switched off."""
+    given = {"save_secs": secs, "save_steps": steps}
+    given = {key: value for key, value in given.items() if value is not USE_DEFAULT}
+    if not given:
+        return default
+    return given if any(value and value > 0 for value in given.values()) else {}
