@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 import tensorflow as tf
 
@@ -13,9 +12,8 @@ _NODE = re.compile(r"\{\{node ([^}]+)\}\}")
 _OUR_FUNCTION = re.compile(r"\{\{function_node compat_\w+\}\} ?| ?\[Op:compat_\w+\]")
 
 
-def graph_error(status: Any, graph: tf.Graph | None) -> tf.errors.OpError:
+def graph_error(error: tf.errors.OpError, graph: tf.Graph | None) -> tf.errors.OpError:
     """Turns a failed execution into an `OpError` that knows its op and where that was built."""
-    error = execution.status_to_error(status)
     message = _OUR_FUNCTION.sub("", error.message)
     op = next(filter(None, (_find_op(graph, name) for name in _NODE.findall(message))), None)
     return type(error)(op and op.node_def, op, _NODE.sub(r"node \1", message))

@@ -45,7 +45,7 @@ def _expand_one(key: Any, value: Any, keys: list[Any], values: list[Any]) -> Non
 class Feed:
     """One fed tensor of the graph."""
 
-    __slots__ = ("_dtype", "_known_good_shape", "_numpy_dtype", "tensor")
+    __slots__ = ("_dtype", "_enum", "_known_good_shape", "_numpy_dtype", "tensor")
 
     def __init__(self, graph: tf.Graph, key: Any) -> None:
         try:
@@ -58,6 +58,7 @@ class Feed:
                 "built. Make it a placeholder instead."
             )
         self._dtype = self.tensor.dtype.base_dtype
+        self._enum = self._dtype.as_datatype_enum
         opaque = self._dtype in (tf.resource, tf.variant)
         self._numpy_dtype = None if opaque else self._dtype.as_numpy_dtype
         self._known_good_shape: tuple[int, ...] | None = None
@@ -70,7 +71,7 @@ class Feed:
             value = self._as_array(value)
         if value.shape != self._known_good_shape:
             self._check_shape(value.shape)
-        return execution.EagerTensor(value, HOST, self._dtype)
+        return execution.EagerTensor(value, HOST, self._enum)
 
     def _as_array(self, value: Any) -> np.ndarray:
         name = self.tensor.name

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import tensorflow as tf
@@ -92,19 +92,19 @@ class Function:
         self._context = execution.context_handle()
         self._execute = interrupts.execute if may_block else execution.execute
 
-    def __call__(self, inputs: Sequence[Any] = (), canceller: Any = None) -> list[Any]:
+    def __call__(self, inputs: list[Any] | None = None, canceller: Any = None) -> list[Any]:
         try:
             return self._execute(
                 self._context,
                 "",
                 self.name,
-                inputs,
+                inputs or [],
                 self._attributes,
                 canceller or execution.new_canceller(),
                 self._outputs,
             )
-        except execution.NotOkStatus as status:
-            raise errors.graph_error(status, self._graph) from None
+        except tf.errors.OpError as error:
+            raise errors.graph_error(error, self._graph) from None
 
     def __del__(self) -> None:
         # The interpreter may be shutting down, with the context already gone.

@@ -102,7 +102,7 @@ class Lowerer:
             on_host = all("Dataset" in user.type for user in op.outputs[0].consumers())
             movable = not on_host and op.outputs[0].dtype.is_floating
             device = self._placer.nearest(op.device if movable else "/device:CPU:0")
-            self._values[name] = execution.EagerTensor(array, device, op.outputs[0].dtype)
+            self._values[name] = execution.EagerTensor(array, device, op.outputs[0].dtype.as_datatype_enum)
         return self._values.get(name)
 
 

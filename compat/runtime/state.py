@@ -25,7 +25,7 @@ class SessionState:
     """Names a session's state, so that its functions share it and other sessions' do not."""
 
     def __init__(self) -> None:
-        self._container = functions.unique_name("session")
+        self._container = functions.unique_name("session").replace("_", "-")
         self._owners: dict[tuple[bytes, bytes, str], Any] = {}
         self._iterators: dict[str, tuple[bytes, Any]] = {}
         self._setup = functions.new_definition("setup")

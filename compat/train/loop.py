@@ -215,4 +215,4 @@ class Step:
                     f"Same tensor is fed by {other} and by the hook {type(hook).__name__}: "
                     f"{getattr(key, 'name', key)}. Feed it in one place."
                 )
-        self.feed_dict = {**fed, **feed_dict}
+        self.feed_dict = {**feed_dict, **fed}  # of two keys for one tensor, the later counts

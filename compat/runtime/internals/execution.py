@@ -11,7 +11,7 @@ from tensorflow.core.framework.function_pb2 import FunctionDef
 from tensorflow.core.framework.step_stats_pb2 import StepStats
 from tensorflow.python import pywrap_tfe
 from tensorflow.python.client import device_lib, session
-from tensorflow.python.eager import context, core
+from tensorflow.python.eager import context
 from tensorflow.python.eager.polymorphic_function.atomic_function import AtomicFunction
 from tensorflow.python.framework import errors_impl, kernels, op_def_registry, ops, stack
 
@@ -25,8 +25,6 @@ DeviceAttributes = session._DeviceAttributes
 COMPOSITE_TYPES = session._REGISTERED_EXPANSIONS
 
 InaccessibleTensorError = errors_impl.InaccessibleTensorError
-NotOkStatus = core._NotOkStatusException
-status_to_error = core._status_to_exception
 
 EagerTensor = ops.EagerTensor
 # The result may share memory with the tensor, and so with a live variable.
