@@ -30,7 +30,8 @@ def run_program(words: list[str], *, api: int) -> int:
     main = ModuleType("__main__")
     vars(main).update(__builtins__=builtins, __annotations__={}, __loader__=BuiltinImporter)
     _launcher.append(sys.modules["__main__"])
-    sys.modules["__main__"] = main
+    # `multiprocessing`, already loaded, unpickles its children's classes from the second name.
+    sys.modules["__main__"] = sys.modules["__mp_main__"] = main
     try:
         return _start(words, vars(main))
     except SystemExit:
