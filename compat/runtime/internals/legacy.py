@@ -46,7 +46,7 @@ def enable_eager_execution(
     unused = not tf.executing_eagerly() and not context.context()._initialized
     previous = context.context()
     if unused and (config, device_policy, execution_mode) != (None, None, None):
-        context._set_context(None)
+        context._context = None
     try:
         tf.compat.v1.enable_eager_execution(config, device_policy, execution_mode)
     except (TypeError, ValueError):
