@@ -52,7 +52,10 @@ def export(
                 spec, graph = _build(estimator, mode, receiver_fns[mode])
                 internals.add_train_op(builder, spec.train_op)
                 graph["strip_default_attrs"] = strip_default_attrs
-                with Session(config=estimator._session_config) as session:
+                with (
+                    internals.no_deprecation_warnings(),
+                    Session(config=estimator._session_config) as session,
+                ):
                     _restore(graph["saver"], session, checkpoint, mode)
                     if mode == modes[0]:
                         builder.add_meta_graph_and_variables(session, **graph)
@@ -114,6 +117,7 @@ def _build(
     }
 
 
+@internals.no_deprecation_warnings()
 def _signatures(spec: Any, receiver: Any, mode: str) -> dict[str, Any]:
     outputs = internals.export_outputs_for_mode(
         mode, spec.export_outputs, spec.predictions, spec.loss, spec.eval_metric_ops
