@@ -27,8 +27,9 @@ def install(api: int = 1) -> None:
         RuntimeError: The other api is already installed.
     """
     from compat.v1._install import prepare, redirect
+    from compat.v1._options import Options
 
-    redirect(api)
+    redirect(Options(api))
     prepare()
 
 

@@ -41,7 +41,7 @@ def _add_run(commands: argparse._SubParsersAction, program: list[str]) -> None:
     parser = commands.add_parser(
         "run",
         allow_abbrev=False,
-        usage="%(prog)s [-h] [--api {1,2}] (SCRIPT | -m MODULE | -c CODE | -) [ARGS ...]",
+        usage="%(prog)s [OPTIONS] (SCRIPT | -m MODULE | -c CODE | -) [ARGS ...]",
         help="run a program written for an old TensorFlow",
         description="Runs a program as `python` would, with `import tensorflow` giving the names "
         "and behaviour of an old TensorFlow. Everything after the program is passed to it.",
@@ -53,12 +53,31 @@ def _add_run(commands: argparse._SubParsersAction, program: list[str]) -> None:
         default=1,
         help="1: TensorFlow 1.15 (the default); 2: TensorFlow 2.0 to 2.15, with tf.estimator",
     )
+    parser.add_argument("--xla", action="store_true", help="compile the program's steps with XLA")
+    parser.add_argument(
+        "--mixed-precision",
+        action="store_true",
+        help="compute in 16-bit floats where that is safe and the device gains from it",
+    )
+    parser.add_argument(
+        "--no-removed-names",
+        action="store_false",
+        dest="removed_names",
+        help="do not bring back np.float, collections.Iterable and their kind",
+    )
 
     def run(arguments: argparse.Namespace) -> int:
         if program in ([], ["-m"], ["-c"]):
             parser.error("name the program to run: a script, -m MODULE or -c CODE")
+        from compat.v1._options import Options
         from compat.v1._runner import run_program
 
-        return run_program(program, api=arguments.api)
+        options = Options(
+            arguments.api,
+            xla=arguments.xla,
+            mixed_precision=arguments.mixed_precision,
+            removed_names=arguments.removed_names,
+        )
+        return run_program(program, options)
 
     parser.set_defaults(handler=run)

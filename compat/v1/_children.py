@@ -1,4 +1,4 @@
-"""Carries the chosen api into the fresh interpreters that `multiprocessing` starts.
+"""Carries the chosen options into the fresh interpreters that `multiprocessing` starts.
 
 A forked child inherits everything. A spawned child, or a fork server, is started with `python -c`,
 so the redirection goes at the front of that command, ahead of any import of the program.
@@ -11,14 +11,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import compat
+from compat.v1._options import Options
 
 
-def inherit(api: int) -> None:
+def inherit(options: Options) -> None:
     home = os.path.dirname(os.path.dirname(os.path.abspath(compat.__file__)))
     # The working directory leads `sys.path` under `-c`, and may hold another `compat`.
     prelude = (
         f"import sys; sys.path.insert(0, {home!r}); import compat; del sys.path[0]; "
-        f"from compat.v1._install import redirect; redirect({api}); "
+        f"from compat.v1._install import Options, redirect; redirect({options!r}); "
     )
 
     def with_prelude(words: Sequence[Any], start: str) -> list[Any]:
@@ -27,8 +28,8 @@ def inherit(api: int) -> None:
     command_line = multiprocessing.spawn.get_command_line
     start_process = multiprocessing.util.spawnv_passfds
 
-    def get_command_line(**options: Any) -> list[str]:
-        return with_prelude(command_line(**options), "from multiprocessing.spawn ")
+    def get_command_line(**settings: Any) -> list[str]:
+        return with_prelude(command_line(**settings), "from multiprocessing.spawn ")
 
     def spawnv_passfds(path: Any, args: Any, passfds: Sequence[int]) -> int:
         for start in ("from multiprocessing.forkserver ", "import sys; from multiprocessing.fork"):

@@ -13,33 +13,42 @@ from types import ModuleType
 from typing import Any
 
 from compat.v1 import _children, _finder, _imports, _namespace, _patches, _tables
+from compat.v1._options import Options
 
-_api: int | None = None
+_options: Options | None = None
 
 
-def redirect(api: int) -> None:
-    """From now on, gives legacy code the namespace of `api` when it imports TensorFlow."""
-    global _api
-    if api not in (1, 2):
-        raise ValueError(
-            f"api must be 1 (TensorFlow 1.15) or 2 (TensorFlow 2.0 to 2.15), but is {api!r}."
-        )
-    if _api == api:
-        return
-    if _api is not None:
+def redirect(options: Options) -> None:
+    """From now on, gives legacy code the old namespace when it imports TensorFlow."""
+    global _options
+    if _options is not None:
+        if _options.api == options.api:
+            return
         raise RuntimeError(
-            f"Cannot install api={api}: this process already runs with api={_api}. "
-            "Run the code that needs the other api in a process of its own."
+            f"Cannot install api={options.api}: this process already runs with "
+            f"api={_options.api}. Run the code that needs the other api in a process of its own."
         )
-    _api = api
+    _options = options
     _choose_keras_2()
     _imports.install(prepare)
-    _children.inherit(api)
+    _children.inherit(options)
+    if options.removed_names:
+        _patches.apply(_tables.removed.RESTORED)
 
 
+@functools.cache
 def prepare() -> ModuleType:
     """Returns the module that legacy code knows as `tensorflow`, after `redirect`."""
-    return _prepare_api_1() if _api == 1 else _prepare_api_2()
+    assert _options is not None
+    root = _prepare_api_1() if _options.api == 1 else _prepare_api_2()
+    if _options.xla or _options.mixed_precision:
+        from compat.runtime import configuration
+        from compat.runtime.internals import legacy
+
+        configuration.set_defaults(xla=_options.xla, mixed_precision=_options.mixed_precision)
+        if _options.xla:
+            legacy.use_resource_variables()  # XLA cannot compile the other kind.
+    return root
 
 
 @functools.cache

@@ -1,8 +1,9 @@
-"""Gives TensorFlow's and Keras's own modules and classes the names that they have lost."""
+"""Gives modules and classes that still exist the names that they have lost."""
 
 import functools
+import gc
 from collections.abc import Iterable, Mapping
-from types import ModuleType
+from types import GetSetDescriptorType, ModuleType
 from typing import Any
 
 from compat.v1 import _finder, _namespace
@@ -22,7 +23,7 @@ def _apply(patch: Patch) -> None:
     for name, (_, new) in changes.items():
         setattr(owner, name, new)
     if isinstance(owner, ModuleType):
-        if changes:
+        if changes and owner.__name__.startswith("tensorflow"):
             from compat.runtime.internals import legacy
 
             legacy.rebind(changes.values())
@@ -30,8 +31,20 @@ def _apply(patch: Patch) -> None:
             _add_lazily(owner, patch.add)
         return
     for name, row in patch.add.items():
-        if not hasattr(owner, name):
-            setattr(owner, name, _namespace.load(row))
+        # NumPy keeps a descriptor that only raises in the place of some removed methods.
+        if not hasattr(owner, name) or isinstance(getattr(owner, name), GetSetDescriptorType):
+            _add_to_class(owner, name, _namespace.load(row))
+
+
+def _add_to_class(owner: type, name: str, value: Any) -> None:
+    try:
+        setattr(owner, name, value)
+    except TypeError:  # A compiled class, whose dictionary only the collector hands out.
+        import ctypes
+
+        (members,) = gc.get_referents(vars(owner))
+        members[name] = value
+        ctypes.pythonapi.PyType_Modified(ctypes.py_object(owner))
 
 
 def _add_lazily(module: ModuleType, rows: Mapping[str, Row]) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 import compat
 from compat.v1 import _install
+from compat.v1._options import Options
 
 _HERE = os.path.dirname(__file__)
 _HIDDEN_FILES = {
@@ -20,13 +21,13 @@ _HIDDEN_FILES = {
 _launcher: list[ModuleType] = []  # Keeps the replaced `__main__`, which is still running.
 
 
-def run_program(words: list[str], *, api: int) -> int:
+def run_program(words: list[str], options: Options) -> int:
     """Runs `python WORDS` in this process, which it takes over.
 
     An exception, `SystemExit` included, is left to the interpreter, so that the exit status and
     the order of shutdown are Python's own.
     """
-    _install.redirect(api)
+    _install.redirect(options)
     main = ModuleType("__main__")
     vars(main).update(__builtins__=builtins, __annotations__={}, __loader__=BuiltinImporter)
     _launcher.append(sys.modules["__main__"])

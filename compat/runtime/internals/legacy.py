@@ -32,6 +32,11 @@ def use_v1_behaviour() -> None:
         tf.compat.v1.disable_v2_behavior()
 
 
+def use_resource_variables() -> None:
+    with deprecation.silence():
+        tf.compat.v1.enable_resource_variables()
+
+
 def note_seed_used(graph: tf.Graph) -> None:
     """Tells a dataset function's graph that it is random, so that its order is kept."""
     if hasattr(graph, "_seed_used"):

@@ -14,10 +14,10 @@ import pkgutil
 from collections.abc import Mapping
 from types import ModuleType
 
-from compat.v1._tables import core
+from compat.v1._tables import core, removed
 from compat.v1._tables.schema import Legacy, Missing, Module, Patch
 
-__all__ = ["core", "missing", "modules", "patches", "submodules"]
+__all__ = ["core", "missing", "modules", "patches", "removed", "submodules"]
 
 
 @functools.cache
