@@ -1,4 +1,4 @@
-"""The parts of `ConfigProto` that belong to the whole process in TensorFlow 2."""
+"""`ConfigProto`: the switches that we add to it, and the parts that belong to the whole process."""
 
 from __future__ import annotations
 
@@ -13,6 +13,53 @@ _TOO_LATE = (
     "ConfigProto.{} has no effect: it is a setting of the whole process, and TensorFlow has "
     "already started with another value. {}"
 )
+
+_OP_BY_OP = "COMPAT_OP_BY_OP"
+_defaults = {"xla": False, "mixed_precision": False}
+
+
+def run_op_by_op(config: Any) -> None:
+    """Makes sessions with this config run one op at a time, and describe an op that fails."""
+    config.experimental.executor_type = _OP_BY_OP
+
+
+def runs_op_by_op(config: Any) -> bool:
+    return config.experimental.executor_type == _OP_BY_OP
+
+
+def enable_xla(config: Any) -> None:
+    """Has XLA compile what it can. It leaves out whatever touches a reference variable."""
+    options = config.graph_options.optimizer_options
+    options.global_jit_level = options.ON_1
+    options.cpu_global_jit = True
+
+
+def enable_mixed_precision(config: Any) -> None:
+    """Computes in float16 on a GPU, and else in bfloat16, where TensorFlow deems it safe."""
+    options = config.graph_options.rewrite_options
+    if tf.config.list_physical_devices("GPU"):
+        options.auto_mixed_precision = options.ON
+    else:
+        options.auto_mixed_precision_onednn_bfloat16 = options.ON
+
+
+def set_defaults(*, xla: bool | None = None, mixed_precision: bool | None = None) -> None:
+    """Switches these on or off for every later session of the process."""
+    given = {"xla": xla, "mixed_precision": mixed_precision}
+    _defaults.update({name: value for name, value in given.items() if value is not None})
+
+
+def effective(config: Any) -> Any:
+    """A copy of a session's config, with the process's defaults."""
+    result = tf.compat.v1.ConfigProto()
+    result.CopyFrom(config)
+    if _defaults["xla"]:
+        enable_xla(result)
+    if _defaults["mixed_precision"]:
+        enable_mixed_precision(result)
+    if execution.mixed_precision_rewrite_requested():
+        result.graph_options.rewrite_options.auto_mixed_precision = 1
+    return result
 
 
 def configure_process(config: Any) -> None:

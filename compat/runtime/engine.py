@@ -14,6 +14,7 @@ import tensorflow as tf
 from compat.runtime import configuration, placement, tracing
 from compat.runtime.fetches import ReadAfter
 from compat.runtime.internals import execution
+from compat.runtime.interpreter import OpByOp
 from compat.runtime.lowering import Lowered, Lowerer, Request
 from compat.runtime.plans import Plan
 from compat.runtime.state import SessionState
@@ -27,6 +28,7 @@ class Engine:
     """Safe to use from several threads."""
 
     def __init__(self, graph: tf.Graph, config: Any) -> None:
+        config = configuration.effective(config)
         configuration.configure_process(config)
         execution.context_handle()
         self.graph = graph
@@ -36,6 +38,7 @@ class Engine:
         )
         self._lowerer = Lowerer(graph, config, self.state, self.placer)
         self._checks_whole_graph = not config.graph_options.place_pruned_graph
+        self._op_by_op = configuration.runs_op_by_op(config)
         self._timeout_ms = config.operation_timeout_in_ms
         self._logs_placement = config.log_device_placement
         self._plain = self._timeout_ms <= 0 and not self._logs_placement
@@ -73,6 +76,8 @@ class Engine:
                 raise _closed_error()
             if self._checks_whole_graph:
                 self.placer.check_new_ops()
+            if self._op_by_op and not (request.connections or request.done):
+                return Lowered(OpByOp(request, self._lowerer.lower), [])
             return self._lowerer.lower(request)
 
     def bind(self, tensor: tf.Tensor, value: Any) -> None:

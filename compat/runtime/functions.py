@@ -68,6 +68,7 @@ def call_attributes(config: Any = None, *, optimize: bool) -> tuple[Any, ...]:
     if config is not None:
         call.graph_options.CopyFrom(config.graph_options)
         call.experimental.CopyFrom(config.experimental)
+        call.experimental.ClearField("executor_type")
     if not optimize:
         call.graph_options.rewrite_options.disable_meta_optimizer = True
     return ("executor_type", "", "config_proto", call.SerializeToString())

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import tensorflow as tf
 
 from compat.runtime import functions, rewriting
+from compat.runtime.configuration import runs_op_by_op
 from compat.runtime.fetches import ReadAfter
 from compat.runtime.internals import execution
 from compat.runtime.placement import Placer
@@ -51,7 +52,7 @@ class Request:
 class Lowered:
     """A request's function, and the arguments that follow its feeds."""
 
-    function: functions.Function
+    function: Callable[[list[Any], Any], list[Any]]
     captures: list[Any]
     placement_logged: bool = False
 
@@ -72,28 +73,26 @@ class Lowerer:
         self._values[tensor.name] = value
 
     def lower(self, request: Request) -> Lowered:
-        builder = _Builder(request)
-        captures = []
+        builder = _Builder(request, self._value_of)
         if self._config.graph_options.place_pruned_graph:
             self._placer.check(builder.ops)
         for op in builder.ops:
-            value = self._value_of(op)
-            if value is None:
-                self._rewriter.rewrite(builder.definition, builder.copy(op), op)
-            else:
+            if op in builder.captures:
                 builder.capture(op)
-                captures.append(value)
+            else:
+                self._rewriter.rewrite(builder.definition, builder.copy(op), op)
         builder.finish()
         self._state.finish_setup()
 
         types = {op.type for op in builder.ops}
+        optimize = _worth_optimizing(request, types) and not runs_op_by_op(self._config)
         function = functions.Function(
             builder.definition,
-            functions.call_attributes(self._config, optimize=_worth_optimizing(request, types)),
+            functions.call_attributes(self._config, optimize=optimize),
             graph=self._graph,
             may_block=_mentions(types, _BLOCKING + _LONG_RUNNING),
         )
-        return Lowered(function, captures)
+        return Lowered(function, list(builder.captures.values()))
 
     def _value_of(self, op: tf.Operation) -> Any:
         name = f"{op.name}:0"
@@ -102,12 +101,14 @@ class Lowerer:
             on_host = all("Dataset" in user.type for user in op.outputs[0].consumers())
             movable = not on_host and op.outputs[0].dtype.is_floating
             device = self._placer.nearest(op.device if movable else "/device:CPU:0")
-            self._values[name] = execution.EagerTensor(array, device, op.outputs[0].dtype.as_datatype_enum)
+            self._values[name] = execution.EagerTensor(
+                array, device, op.outputs[0].dtype.as_datatype_enum
+            )
         return self._values.get(name)
 
 
 class _Builder:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, value_of: Callable[[tf.Operation], Any]) -> None:
         self.definition = functions.new_definition("step")
         self._request = request
         self._arguments = {tensor.name: self._add_argument(tensor) for tensor in request.feeds}
@@ -119,6 +120,8 @@ class _Builder:
         elements = [*self._early, *request.targets, *self._late, *request.connections.values()]
         self.ops = needed_ops(elements, self._given, request.done)
         self._included = set(self.ops)
+        values = ((op, value_of(op)) for op in self.ops)
+        self.captures = {op: value for op, value in values if value is not None}
         self._nodes: dict[tf.Operation, Any] = {}
 
     def copy(self, op: tf.Operation) -> Any:
@@ -131,7 +134,6 @@ class _Builder:
         """Stands in for an op whose output is passed as an argument."""
         tensor = op.outputs[0]
         argument = self._add_argument(tensor)
-        # Identity names its output as Const and Placeholder do, so references to the op hold.
         functions.add_node(self.definition, op.name, "Identity", [argument], T=tensor.dtype)
 
     def finish(self) -> None:
@@ -149,25 +151,25 @@ class _Builder:
             name = f"compat_result_{index}"
             if isinstance(output, ReadAfter):
                 dtype = output.variable.dtype
-                source = self._read_last(f"{name}_read", next(late), dtype)
+                source = self._read(f"{name}_read", next(late), dtype, ["^compat_rest"])
+            elif output.dtype == tf.int32 or output.dtype != output.dtype.base_dtype:
+                dtype = output.dtype
+                source = self._read(f"{name}_read", output, dtype, [])
             else:
                 dtype, source = output.dtype, self._reference(output)
-                if dtype != dtype.base_dtype:
-                    functions.add_node(
-                        self.definition, f"{name}_read", "Identity", [source], T=dtype
-                    )
-                    source = f"{name}_read:output:0"
             self.definition.signature.output_arg.add(
                 name=name, type=dtype.base_dtype.as_datatype_enum
             )
             self.definition.ret[name] = source
 
-    def _read_last(self, name: str, state: tf.Tensor, dtype: tf.DType) -> str:
-        inputs = [self._reference(state), "^compat_rest"]
+    def _read(self, name: str, state: tf.Tensor, dtype: tf.DType, after: list[str]) -> str:
+        inputs = [self._reference(state), *after]
         if state.dtype == tf.resource:
             functions.add_node(self.definition, name, "ReadVariableOp", inputs, dtype=dtype)
             return f"{name}:value:0"
-        functions.add_node(self.definition, name, "Identity", inputs, T=dtype)
+        # Kept, because the runtime fails on an int32 result that comes straight from a reference.
+        keep = {"_grappler_do_not_remove": True}
+        functions.add_node(self.definition, name, "Identity", inputs, T=dtype, **keep)
         return f"{name}:output:0"
 
     def _take_input_first(self) -> None:
@@ -202,6 +204,8 @@ class _Builder:
         if name in self._given:
             return self._arguments.get(name) or self._reference(self._request.connections[name])
         op, index = tensor.op, tensor.value_index
+        if op in self.captures or rewriting.becomes_identity(op.type):
+            return f"{op.name}:output:0"
         outputs = _output_arguments(op.type) or _describe_outputs(op.op_def)
         for argument, count_attr in outputs[:-1]:
             count = op.get_attr(count_attr) if count_attr else 1
@@ -214,7 +218,7 @@ class _Builder:
 
 @functools.lru_cache(maxsize=4096)
 def _output_arguments(op_type: str) -> list[tuple[str, str]] | None:
-    definition = execution.op_def("Identity" if rewriting.becomes_identity(op_type) else op_type)
+    definition = execution.op_def(op_type)
     return definition and _describe_outputs(definition)
 
 

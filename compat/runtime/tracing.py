@@ -22,7 +22,7 @@ def observe(options: Any, metadata: Any, *, log_placement: bool) -> Iterator[Non
     if options.debug_options.debug_tensor_watch_opts:
         raise NotImplementedError(
             "RunOptions.debug_options (tfdbg) is not supported. To see a failing op's inputs, "
-            "use RunConfig(run_eagerly=True) or Session(run_eagerly=True)."
+            "use RunConfig(run_eagerly=True)."
         )
     wants_graphs = metadata is not None and options.output_partition_graphs
     with contextlib.ExitStack() as stack:

@@ -9,6 +9,7 @@ from compat.train.hooks.stopping import NanLossDuringTrainingError, NanTensorHoo
 from compat.train.hooks.summary_saver import SummarySaverHook
 from compat.train.hooks.tensor_logger import LoggingTensorHook
 from compat.train.monitored import MonitoredSession, SingularMonitoredSession
+from compat.train.native.exposing import expose
 from compat.train.protocol import (
     SessionRunArgs,
     SessionRunContext,
@@ -46,4 +47,5 @@ __all__ = [
     "StopAtStepHook",
     "SummarySaverHook",
     "WorkerSessionCreator",
+    "expose",
 ]

@@ -25,15 +25,18 @@ class HookLoop:
 
     The session is anything with `Session.run`'s signature. A driver that cannot hand over its step,
     such as Keras's `fit`, calls the two halves `open_step` and `close_step` itself.
+    `scope(hook)` gives the context in which a hook is called.
     """
 
-    def __init__(self, session: Any, hooks: Sequence[Any], *, allow_sleep: bool = True) -> None:
+    def __init__(self, session: Any, hooks: Sequence[Any], scope: Callable[[Any], Any]) -> None:
         self.session = session
         self.stop_requested = False
         self._hooks = [hook for hook in hooks if sees_steps(hook)]
         self._engine = local_engine(session)
         reads_after = self._engine is not None or getattr(session, "reads_after", False)
-        self._schedule = Schedule(self._hooks, allow_sleep=allow_sleep and reads_after)
+        self._schedule = Schedule(self._hooks, allow_sleep=reads_after)
+        self._run = getattr(session, "run_step", None)
+        self._scope = scope
         self._late_reads: dict[int, ReadAfter] = {}
 
     def run(
@@ -41,7 +44,7 @@ class HookLoop:
     ) -> Any:
         step = self.open_step(fetches, feed_dict, options, run_metadata)
         try:
-            outputs = self.session.run(
+            outputs = (self._run or self.session.run)(
                 step.fetches,
                 feed_dict=step.feed_dict,
                 options=step.options,
@@ -65,9 +68,11 @@ class HookLoop:
         step = Step(context, options or _RunOptions(), run_metadata or _RunMetadata())
         hooks = self._hooks
         for index in schedule.awake:
-            request = hooks[index].before_run(context)
+            hook = hooks[index]
+            with self._scope(hook):
+                request = hook.before_run(context)
             if request is not None:
-                step.add(index, hooks[index], request)
+                step.add(index, hook, request)
         step.fetches += self._watched()
         return step
 
@@ -81,22 +86,29 @@ class HookLoop:
 
     def close_step(self, step: Step, outputs: list[Any]) -> Any:
         """Takes the values of `step.fetches`, calls `after_run`, and returns the caller's part."""
-        schedule, hooks, context = self._schedule, self._hooks, step.context
+        schedule = self._schedule
         schedule.runs += 1
         ringing = self._ringing(outputs)
-        try:
-            for index in sorted(schedule.awake + ringing) if ringing else schedule.awake:
+        if ringing or schedule.awake:
+            try:
+                self._call_after_run(step, outputs, ringing)
+            finally:
+                if ringing or schedule.unsettled:
+                    schedule.update()
+            self.stop_requested = step.context.stop_requested
+        return outputs[0]
+
+    def _call_after_run(self, step: Step, outputs: list[Any], ringing: list[int]) -> None:
+        awake = self._schedule.awake
+        for index in sorted(awake + ringing) if ringing else awake:
+            hook = self._hooks[index]
+            with self._scope(hook):
                 if index in ringing:
-                    hooks[index]._wake(context)
+                    hook._wake(step.context)
                 else:
                     results = outputs[step.slots[index]] if index in step.slots else None
                     values = SessionRunValues(results, step.options, step.run_metadata)
-                    hooks[index].after_run(context, values)
-        finally:
-            if ringing or schedule.unsettled:
-                schedule.update()
-        self.stop_requested = context.stop_requested
-        return outputs[0]
+                    hook.after_run(step.context, values)
 
     def run_while_asleep(self, fetches: Any, limit: float, paused: Callable[[], bool]) -> Any:
         """Runs `fetches` until a hook needs control, at most `limit` times and at least once.

@@ -13,9 +13,10 @@ import tensorflow as tf
 
 from compat.runtime.internals import execution
 from compat.runtime.logs import logger
-from compat.train.creators import ChiefSessionCreator
+from compat.train.creators import ChiefSessionCreator, _ScaffoldCreator
 from compat.train.hooks.checkpoint_saver import CheckpointSaverHook
 from compat.train.loop import HookLoop
+from compat.train.native.creator import NativeSessionCreator
 from compat.train.termination import TerminationGuard
 
 _M = TypeVar("_M", bound="_MonitoredSession")
@@ -23,6 +24,18 @@ _M = TypeVar("_M", bound="_MonitoredSession")
 _PREEMPTION = (tf.errors.AbortedError, tf.errors.UnavailableError)
 _END_OF_INPUT = (tf.errors.OutOfRangeError, StopIteration)
 _HOOK_METHODS = ("begin", "after_create_session", "before_run", "after_run", "end")
+
+
+class _GraphScopes:
+    """With a real graph, hooks are called in whatever context the program is in."""
+
+    _unchanged = contextlib.nullcontext()
+
+    def begin(self, hook: Any) -> None:
+        hook.begin()
+
+    def __call__(self, hook: Any) -> contextlib.AbstractContextManager[None]:
+        return self._unchanged
 
 
 class _MonitoredSession:
@@ -53,7 +66,11 @@ class _MonitoredSession:
         stop_grace_period_secs: float = 120,
     ) -> None:
         self._hooks = checked_hooks(hooks)
-        self._creator = session_creator or ChiefSessionCreator()
+        self._creator: Any = session_creator or ChiefSessionCreator()
+        if isinstance(self._creator, _ScaffoldCreator) and tf.executing_eagerly():
+            self._creator = NativeSessionCreator(self._creator, self._hooks)
+        native = isinstance(self._creator, NativeSessionCreator)
+        self._scope: Any = self._creator.scopes if native else _GraphScopes()
         self._recoverable = _PREEMPTION if should_recover else ()
         self._grace_secs = stop_grace_period_secs
         self._savers = [hook for hook in self._hooks if isinstance(hook, CheckpointSaverHook)]
@@ -63,14 +80,14 @@ class _MonitoredSession:
         self._loop: HookLoop | None = None
         self._cleanup = contextlib.ExitStack()
 
-        graph = tf.compat.v1.get_default_graph()
+        graph = self._creator.graph if native else tf.compat.v1.get_default_graph()
         with contextlib.ExitStack() as cleanup:
             if not graph.finalized:
                 cleanup.callback(execution.unfinalize, graph)
             for saver in self._savers:
                 cleanup.callback(saver._release_directory)
             for hook in self._hooks:
-                hook.begin()
+                self._scope.begin(hook)
             self._connect()
             if self._savers:
                 self._guard.install()
@@ -164,7 +181,7 @@ class _MonitoredSession:
             except self._recoverable as error:
                 self._recover(error)
             except Exception:
-                # A preempted input thread shows up here as some other error, such as a closed queue.
+                # A preempted input thread shows up here as another error, such as a closed queue.
                 try:
                     self._coord.raise_requested_exception()
                 except self._recoverable as cause:
@@ -179,11 +196,13 @@ class _MonitoredSession:
             try:
                 self._raw = self._creator.create_session()
                 self._coord = tf.train.Coordinator(clean_stop_exception_types=[])
-                if tf.compat.v1.get_collection(tf.compat.v1.GraphKeys.QUEUE_RUNNERS):
-                    tf.compat.v1.train.start_queue_runners(self._raw, self._coord)
+                if self._raw.graph.get_collection(tf.compat.v1.GraphKeys.QUEUE_RUNNERS):
+                    with self._raw.graph.as_default():
+                        tf.compat.v1.train.start_queue_runners(self._raw, self._coord)
                 for hook in self._hooks:
-                    hook.after_create_session(self._raw, self._coord)
-                self._loop = HookLoop(self._raw, self._hooks)
+                    with self._scope(hook):
+                        hook.after_create_session(self._raw, self._coord)
+                self._loop = HookLoop(self._raw, self._hooks, self._scope)
                 return
             except BaseException as error:
                 with contextlib.suppress(Exception):
@@ -219,7 +238,8 @@ class _MonitoredSession:
                 if self._loop is not None:
                     self._loop.settle()
                 for hook in self._hooks if call_end else ():
-                    hook.end(self._raw)
+                    with self._scope(hook):
+                        hook.end(self._raw)
             finally:
                 self._disconnect()
             if call_end and not was_open:

@@ -30,6 +30,9 @@ class Scaffold:
         saver: A `tf.train.Saver` or a `tf.train.Checkpoint`.
         copy_from_scaffold: Supplies whatever is not given here.
         local_init_feed_dict: Feeds for `local_init_op`.
+        global_step: For native steps: a variable that they advance, such as
+            `optimizer.iterations`. Without it, each run of a step counts as one.
+        max_to_keep: How many checkpoints to keep, unless `saver` is a `Saver`. None keeps all.
     """
 
     def __init__(
@@ -44,6 +47,9 @@ class Scaffold:
         saver: Any = None,
         copy_from_scaffold: Scaffold | None = None,
         local_init_feed_dict: Any = None,
+        *,
+        global_step: Any = None,
+        max_to_keep: int | None = 5,
     ) -> None:
         if copy_from_scaffold is not None and not hasattr(copy_from_scaffold, "_user_init_fn"):
             raise TypeError(f"copy_from_scaffold must be a Scaffold, not {copy_from_scaffold!r}.")
@@ -60,6 +66,11 @@ class Scaffold:
         self._summary_op = choose(summary_op, "summary_op")
         self._saver = choose(saver, "saver")
         self._local_init_feed_dict = choose(local_init_feed_dict, "local_init_feed_dict")
+        self.global_step = choose(global_step, "global_step")
+        inherits = max_to_keep == 5 and copy_from_scaffold is not None
+        self.max_to_keep = (
+            getattr(copy_from_scaffold, "max_to_keep", 5) if inherits else max_to_keep
+        )
         self._init_fn = self._user_init_fn and (lambda session: self._user_init_fn(self, session))
 
     init_op = property(lambda self: self._init_op)
@@ -74,22 +85,30 @@ class Scaffold:
 
     def finalize(self) -> Scaffold:
         """Builds what is missing, and then makes the default graph read-only."""
+        if self.global_step is not None:
+            raise ValueError(
+                "Scaffold(global_step=...) is for native steps. A graph's global step is the one "
+                "that tf.train.get_or_create_global_step() returns."
+            )
         for name, key, build in [
             ("init_op", _KEYS.INIT_OP, _default_init_op),
             ("ready_op", _KEYS.READY_OP, _default_ready_op),
             ("ready_for_local_init_op", _KEYS.READY_FOR_LOCAL_INIT_OP, _uninitialized_globals),
             ("local_init_op", _KEYS.LOCAL_INIT_OP, self.default_local_init_op),
             ("summary_op", _KEYS.SUMMARY_OP, v1.summary.merge_all),
-            ("saver", _KEYS.SAVERS, lambda: v1.train.Saver(sharded=True, allow_empty=True)),
+            ("saver", _KEYS.SAVERS, self._default_saver),
         ]:
             if getattr(self, f"_{name}") is None:
                 setattr(self, f"_{name}", self.get_or_default(name, key, build))
         if isinstance(self._saver, tf.train.Checkpoint):
-            self._saver = training.saver_for_objects(self._saver)
+            self._saver = training.saver_for_objects(self._saver, self.max_to_keep)
         self._saver.build()
         v1.get_default_graph().finalize()
         logger.info("Graph was finalized.")
         return self
+
+    def _default_saver(self) -> Any:
+        return v1.train.Saver(sharded=True, allow_empty=True, max_to_keep=self.max_to_keep)
 
     @staticmethod
     def get_or_default(

@@ -63,7 +63,7 @@ class SessionManager:
             ):
                 if init_op is None and not init_fn and self._local_init_op is None:
                     raise RuntimeError(
-                        "Model is not initialized and no init_op or init_fn or local_init_op was given."
+                        "Model is not initialized, and no init_op, init_fn or local_init_op given."
                     )
                 if init_op is not None:
                     session.run(init_op, feed_dict=init_feed_dict)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 import os
 import time
 import weakref
@@ -15,6 +16,7 @@ from compat.runtime.internals import training
 # Larger constants are left out of the graphs in event files: TensorBoard does not show them.
 _SHOWN_CONSTANT_BYTES = 1024
 
+_writer_numbers = itertools.count()
 _graphs_written: weakref.WeakKeyDictionary[Any, set[bytes]] = weakref.WeakKeyDictionary()
 
 
@@ -25,8 +27,12 @@ def writer_for(directory: str | os.PathLike[str]) -> Any:
         writer = writers.get(directory)
         # A directory that was deleted and made again has lost the file that the writer has open.
         if writer is None or not _has_event_file(directory):
+            # Without a suffix, two writers opened in one second would share a file name.
+            suffix = f".{os.getpid()}.{next(_writer_numbers):06d}"
             with tf.Graph().as_default():  # the writer refuses to be made in eager mode
-                writer = writers[directory] = tf.compat.v1.summary.FileWriter(directory)
+                writer = writers[directory] = tf.compat.v1.summary.FileWriter(
+                    directory, filename_suffix=suffix
+                )
         return writer
 
 

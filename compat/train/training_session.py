@@ -6,6 +6,8 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
+import tensorflow as tf
+
 from compat.train.creators import ChiefSessionCreator, WorkerSessionCreator
 from compat.train.hooks.checkpoint_saver import CheckpointSaverHook
 from compat.train.hooks.step_counter import StepCounterHook
@@ -33,6 +35,8 @@ def MonitoredTrainingSession(
     save_checkpoint_steps: int | None = USE_DEFAULT,
     summary_dir: str | os.PathLike[str] | None = None,
     save_graph_def: bool = True,
+    *,
+    checkpoint: tf.train.Checkpoint | None = None,
 ) -> MonitoredSession:
     """Opens a `MonitoredSession` for training.
 
@@ -42,8 +46,18 @@ def MonitoredTrainingSession(
 
     Hooks run in this order: `chief_only_hooks`, the step counter, the summary saver, the checkpoint
     saver, `hooks`.
+
+    Opened in eager mode, it runs native steps: `session.run(step_fn)`. `checkpoint` then says
+    what to save and restore, as in `tf.train.Checkpoint(model=model, optimizer=optimizer)`.
     """
     scaffold = scaffold or Scaffold()
+    if checkpoint is not None:
+        if not isinstance(checkpoint, tf.train.Checkpoint) or scaffold.saver is not None:
+            raise TypeError(
+                "checkpoint must be a tf.train.Checkpoint, such as tf.train.Checkpoint(model=m), "
+                f"and the scaffold must have no saver; got {checkpoint!r}."
+            )
+        scaffold = Scaffold(saver=checkpoint, copy_from_scaffold=scaffold)
     if not is_chief:
         waiter = WorkerSessionCreator(scaffold, master, config, max_wait_secs)
         return MonitoredSession(waiter, hooks, stop_grace_period_secs)

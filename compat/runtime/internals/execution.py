@@ -14,6 +14,7 @@ from tensorflow.python.client import device_lib, session
 from tensorflow.python.eager import context
 from tensorflow.python.eager.polymorphic_function.atomic_function import AtomicFunction
 from tensorflow.python.framework import errors_impl, kernels, op_def_registry, ops, stack
+from tensorflow.python.training.experimental import mixed_precision_global_state
 
 __all__ = ["FunctionDef", "StepStats"]
 
@@ -135,3 +136,12 @@ def set_gpu_options(options: Any) -> None:
     if options.allow_growth:
         for gpu in tf.config.get_visible_devices("GPU"):
             tf.config.experimental.set_memory_growth(gpu, True)
+
+
+def in_control_flow(op: tf.Operation) -> bool:
+    return op._control_flow_context is not None
+
+
+def mixed_precision_rewrite_requested() -> bool:
+    """Whether the program has called `enable_mixed_precision_graph_rewrite`."""
+    return mixed_precision_global_state.is_mixed_precision_graph_rewrite_enabled()

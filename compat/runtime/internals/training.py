@@ -8,7 +8,8 @@ from typing import Any
 
 import tensorflow as tf
 from tensorflow.python.client.timeline import Timeline
-from tensorflow.python.ops import resources
+from tensorflow.python.framework import ops
+from tensorflow.python.ops import control_flow_util, resources
 from tensorflow.python.training import saver as saver_module
 from tensorflow.python.training.checkpoint_state_pb2 import CheckpointState
 
@@ -22,12 +23,12 @@ local_resources = resources.local_resources
 initialize_resources = resources.initialize_resources
 
 
-def saver_for_objects(checkpoint: tf.train.Checkpoint) -> Any:
+def saver_for_objects(checkpoint: tf.train.Checkpoint, max_to_keep: int | None) -> Any:
     """A graph `Saver` that writes what the object-based `checkpoint` would."""
     from tensorflow.python.checkpoint import graph_view, save_util_v1
 
     saveables, _ = save_util_v1.frozen_saveables_and_savers(graph_view.ObjectGraphView(checkpoint))
-    return saver_module.Saver(saveables, sharded=True)
+    return saver_module.Saver(saveables, sharded=True, max_to_keep=max_to_keep)
 
 
 def saved_variables(saver: Any) -> dict[str, Any]:
@@ -50,3 +51,12 @@ def cached_writers() -> Iterator[dict[str, Any]]:
     cache = tf.compat.v1.summary.FileWriterCache
     with cache._lock:
         yield cache._cache
+
+
+def is_compiled_by_xla(graph: tf.Graph) -> bool:
+    return control_flow_util.GraphOrParentsInXlaContext(graph)
+
+
+def default_graphs() -> list[tf.Graph]:
+    """This thread's stack of default graphs. Unlike `as_default`, pushing keeps eager mode on."""
+    return ops._default_graph_stack.stack

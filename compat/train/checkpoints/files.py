@@ -106,7 +106,12 @@ def literal_path(prefix: Any) -> str:
 @functools.cache
 def _plain_link(directory: str) -> str:
     folder, owner = tempfile.mkdtemp(prefix="compat-link-"), os.getpid()
-    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
+
+    @atexit.register
+    def remove_link() -> None:
+        if os.getpid() == owner:
+            shutil.rmtree(folder, ignore_errors=True)
+
     link = os.path.join(folder, "model")
     os.symlink(directory, link, target_is_directory=True)
     return link

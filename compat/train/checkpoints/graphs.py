@@ -39,7 +39,8 @@ def restore(saver: Any, session: Any, prefix: Any) -> None:
 class GraphWriter:
     """Saves one finalised graph's checkpoints into a store."""
 
-    def __init__(self, saver: Any, graph: tf.Graph) -> None:
+    def __init__(self, saver: Any, graph: tf.Graph, *, with_meta_graph: bool = True) -> None:
+        self._with_meta_graph = with_meta_graph
         self.saver = saver
         self.graph = graph
 
@@ -55,7 +56,8 @@ class GraphWriter:
 
         def write(prefix: str) -> None:
             saver.save(session, prefix, write_meta_graph=False, write_state=False)
-            files.write(f"{prefix}.meta", self._meta_graph)
+            if self._with_meta_graph:
+                files.write(f"{prefix}.meta", self._meta_graph)
 
         saved = store.save(
             f"{basename}-{step:08d}" if training.pads_step_number(saver) else f"{basename}-{step}",

@@ -11,6 +11,8 @@ from compat.runtime.logs import warn_once
 from compat.train.checkpoints import files, staging, state_file
 from compat.train.checkpoints.verification import verify
 
+OBJECT_KEY = "{}/.ATTRIBUTES/VARIABLE_VALUE"
+
 
 def latest_checkpoint(directory: str | os.PathLike[str]) -> str | None:
     """The newest checkpoint that is whole, with a warning for each newer one that is not.
@@ -68,4 +70,5 @@ def latest_step(directory: str | os.PathLike[str]) -> int:
     if prefix is None:
         return 0
     reader = tf.compat.v1.train.NewCheckpointReader(files.literal_path(prefix))
-    return int(reader.get_tensor("global_step")) if reader.has_tensor("global_step") else 0
+    keys = filter(reader.has_tensor, ["global_step", OBJECT_KEY.format("global_step")])
+    return next((int(reader.get_tensor(key)) for key in keys), 0)

@@ -56,6 +56,7 @@ class CheckpointStore:
             name: Such as `model.ckpt-100`.
             write: Writes the checkpoint's files, given the prefix that they are to have.
             max_to_keep: How many to keep of those that differ from `name` in the step alone.
+                None or 0 keeps all, and lists only the newest.
             keep_every_n_hours: Of those that would be deleted, one this often is kept for good.
             is_weight: Whether NaN or infinity under a key means that the model has diverged.
 
@@ -87,7 +88,7 @@ class CheckpointStore:
             family = [
                 p for p in older if state_file.split_step(p)[0] == state_file.split_step(name)[0]
             ]
-            dropped = family[: max(0, len(family) + 1 - max_to_keep)] if max_to_keep else []
+            dropped = family[: max(0, len(family) + 1 - (max_to_keep or 1))]
             kept = [*(prefix for prefix in older if prefix not in dropped), target]
             files.write(
                 os.path.join(folder, state_file.NAME), state_file.render(kept, self.directory)
@@ -97,7 +98,7 @@ class CheckpointStore:
             files.remove(folder)
         self.kept = kept
         verification.vouch_for(target, verdict)
-        for prefix in dropped:
+        for prefix in dropped if max_to_keep else ():
             self._prune(prefix, keep_every_n_hours)
         return target
 

@@ -11,6 +11,7 @@ import tensorflow as tf
 from compat.runtime.logs import logger
 from compat.train import summaries
 from compat.train.checkpoints import CheckpointStore, GraphWriter
+from compat.train.native.session import NativeSession
 from compat.train.protocol import SessionRunContext
 from compat.train.schedule import Alarm, GlobalStepHook
 from compat.train.timer import SecondOrStepTimer, next_due
@@ -77,9 +78,10 @@ class CheckpointSaverHook(summaries.WritesSummaries, GlobalStepHook):
     def after_create_session(self, session: Any, coord: Any) -> None:
         step = session.run(self._global_step_tensor)
         writer = self._writer_for(session)
-        if self._save_graph_def:
-            writer.write_graph_text(os.path.join(self._checkpoint_dir, "graph.pbtxt"))
-        summaries.add_graph_once(self._summary_writer, session.graph, writer.saver.saver_def)
+        if isinstance(writer, GraphWriter):
+            if self._save_graph_def:
+                writer.write_graph_text(os.path.join(self._checkpoint_dir, "graph.pbtxt"))
+            summaries.add_graph_once(self._summary_writer, session.graph, writer.saver.saver_def)
         self._save(session, step)
         self._timer.update_last_triggered_step(step)
 
@@ -124,11 +126,12 @@ class CheckpointSaverHook(summaries.WritesSummaries, GlobalStepHook):
             )
         return bool(stoppers)
 
+    def _given_saver(self) -> Any:
+        return self._saver if self._scaffold is None else self._scaffold.saver
+
     def _get_saver(self) -> Any:
-        if self._saver is not None:
-            return self._saver
-        if self._scaffold is not None:
-            return self._scaffold.saver
+        if self._given_saver() is not None:
+            return self._given_saver()
         savers = tf.compat.v1.get_collection(tf.compat.v1.GraphKeys.SAVERS)
         if len(savers) != 1:
             raise RuntimeError(
@@ -137,9 +140,13 @@ class CheckpointSaverHook(summaries.WritesSummaries, GlobalStepHook):
             )
         return savers[0]
 
-    def _writer_for(self, session: Any) -> GraphWriter:
+    def _writer_for(self, session: Any) -> Any:
+        if isinstance(session, NativeSession):
+            return session.state
         if self._graph_writer is None or self._graph_writer.graph is not session.graph:
-            self._graph_writer = GraphWriter(self._get_saver(), session.graph)
+            self._graph_writer = GraphWriter(
+                self._get_saver(), session.graph, with_meta_graph=self._save_graph_def
+            )
         return self._graph_writer
 
     def _open_store(self) -> CheckpointStore:

@@ -17,7 +17,7 @@ _RunOptions = tf.compat.v1.RunOptions
 
 
 class ProfilerHook(SamplingHook):
-    """Traces a run at an interval, never the first, into `timeline-STEP.json` in Chrome's format."""
+    """Traces a run at an interval, never the first, into a Chrome trace `timeline-STEP.json`."""
 
     def __init__(
         self,
@@ -39,7 +39,8 @@ class ProfilerHook(SamplingHook):
         return SessionRunArgs({"global_step": self._global_step_tensor}, options=options)
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
-        if self._next_step is None:
+        first = self._next_step is None
+        if first:
             self._wake(run_context)
             self._timer.update_last_triggered_step(self._next_step - 2)
         elif self._request_summary:

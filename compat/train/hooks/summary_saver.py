@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
+from compat.runtime.internals import execution
 from compat.train import summaries
 from compat.train.hooks.sampling import SamplingHook
+from compat.train.native.session import NativeSession
 from compat.train.protocol import SessionRunArgs, SessionRunContext, SessionRunValues
 from compat.train.schedule import Alarm
 from compat.train.timer import SecondOrStepTimer
@@ -16,7 +20,11 @@ _SessionLog = tf.compat.v1.SessionLog
 
 
 class SummarySaverHook(SamplingHook):
-    """Writes `summary_op`, or the scaffold's, on the first run and then at an interval."""
+    """Writes `summary_op`, or the scaffold's, on the first run and then at an interval.
+
+    With native steps, `summary_op` lists names, variables or callables. Each gives a serialized
+    summary, a number, an array for a histogram, or a dictionary of numbers and arrays by tag.
+    """
 
     def __init__(
         self,
@@ -54,12 +62,12 @@ class SummarySaverHook(SamplingHook):
         if writer is None:
             return
         if first:
-            if self._output_dir:
+            if self._output_dir and not isinstance(run_context.session, NativeSession):
                 summaries.add_graph_once(writer, run_context.session.graph)
             # Tells TensorBoard to drop the later steps of a run that was restarted.
             writer.add_session_log(_SessionLog(status=_SessionLog.START), step)
-        for summary in run_values.results.get("summary", ()):
-            writer.add_summary(summary, step)
+        for op, value in zip(self._get_summary_op() or (), run_values.results.get("summary", ())):
+            writer.add_summary(_as_summary(op, value), step)
 
     def _alarm(self) -> Alarm | None:
         if self._next_step is not None and self._get_summary_op() is None:
@@ -71,3 +79,21 @@ class SummarySaverHook(SamplingHook):
         if op is None:
             return None
         return list(op) if isinstance(op, (list, tuple)) else [op]
+
+
+def _as_summary(op: Any, value: Any) -> Any:
+    if isinstance(value, (bytes, tf.compat.v1.Summary)):
+        return value
+    name = op if isinstance(op, str) else getattr(op, "path", None) or getattr(op, "name", None)
+    tagged = (
+        value if isinstance(value, Mapping) else {name or getattr(op, "__name__", "value"): value}
+    )
+    summary = tf.compat.v1.Summary()
+    for tag, item in tagged.items():
+        tag = str(tag).removesuffix(":0")
+        if np.ndim(item) == 0:
+            summary.value.add(tag=tag, simple_value=float(item))
+        else:
+            with execution.eager_mode():
+                summary.MergeFromString(tf.raw_ops.HistogramSummary(tag=tag, values=item).numpy())
+    return summary

@@ -1,0 +1,115 @@
+"""Creates the sessions of a monitored session that was opened in eager mode."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import tensorflow as tf
+
+from compat.train import checkpoints
+from compat.train.hooks.checkpoint_saver import CheckpointSaverHook
+from compat.train.native.global_step import GlobalStep
+from compat.train.native.session import NativeSession
+from compat.train.native.shadow import HookScopes, ShadowGraph
+from compat.train.native.state import NativeState
+from compat.train.native.variables import variables_of
+from compat.train.scaffold import Scaffold
+
+v1 = tf.compat.v1
+
+
+class NativeSessionCreator:
+    """Stands in for a `ChiefSessionCreator` or `WorkerSessionCreator`, and takes its settings."""
+
+    def __init__(self, creator: Any, hooks: list[Any], *, counts_steps: bool = True) -> None:
+        if creator._master:
+            raise ValueError(
+                f"master={creator._master!r} needs a graph, but the program is running eagerly. "
+                "Use a tf.distribute strategy inside the step instead."
+            )
+        self._creator = creator
+        self._scaffold: Scaffold = creator._scaffold
+        savers = [hook for hook in hooks if isinstance(hook, CheckpointSaverHook)]
+        given = [self._scaffold.saver, *(hook._given_saver() for hook in savers)]
+        checkpoint = next((s for s in given if isinstance(s, tf.train.Checkpoint)), None)
+        if checkpoint is None and (savers or self._source()):
+            raise ValueError(
+                "The program is running eagerly, so there is no graph that says what to save and "
+                "restore. Pass checkpoint=tf.train.Checkpoint(model=model, optimizer=optimizer), "
+                "or for TF1 code, run it with `python -m compat run`."
+            )
+        self.graph = ShadowGraph()
+        self.scopes = HookScopes(self.graph)
+        self.step = GlobalStep(self.graph, self._scaffold.global_step, counts=counts_steps)
+        checkpoint = tf.train.Checkpoint() if checkpoint is None else checkpoint
+        self._state = NativeState(checkpoint, self.step, self._scaffold.max_to_keep)
+        self._uses_graph = any(not type(h).__module__.startswith("compat.train.") for h in hooks)
+        for variable in variables_of(checkpoint) if self._uses_graph else ():
+            self.graph.mirror(variable)
+        self._session: NativeSession | None = None
+        self._local_init: Any = None
+
+    def create_session(self) -> NativeSession:
+        first = self._session is None
+        if first:
+            self._finalize()
+        session = self._session = NativeSession(
+            self.graph, self.step, self._state, self._creator._config
+        )
+        source = self._source()
+        if source:
+            self._state.restore(source)
+        if self._local_init is not None:
+            session.run(self._local_init)
+        # The variables are the program's own, so without a checkpoint they stay as they are.
+        if first and not source and self._scaffold.init_fn:
+            self._scaffold.init_fn(session)
+        return session
+
+    def _source(self) -> str | None:
+        directory = getattr(self._creator, "_checkpoint_dir", None)
+        path = getattr(self._creator, "_checkpoint_filename_with_path", None)
+        if directory and path:
+            raise ValueError("Give checkpoint_dir or checkpoint_filename_with_path, but not both.")
+        return checkpoints.latest_checkpoint(directory) if directory else path
+
+    def _finalize(self) -> None:
+        scaffold = self._scaffold
+        for name in (
+            "init_op",
+            "init_feed_dict",
+            "ready_op",
+            "ready_for_local_init_op",
+            "local_init_op",
+        ):
+            if getattr(scaffold, name) is not None:
+                raise ValueError(
+                    f"Scaffold({name}=...) needs a graph. With native steps, use init_fn."
+                )
+        with self.graph.as_default():
+            built = None
+            if self._uses_graph:
+                own = [v for v in v1.global_variables() if id(v) not in self.graph.live]
+                self._local_init = [v1.variables_initializer(own), Scaffold.default_local_init_op()]
+                built = v1.summary.merge_all()
+                Scaffold.get_or_default("saver", v1.GraphKeys.SAVERS, v1.train.Saver)
+            if scaffold.summary_op is None or isinstance(scaffold.summary_op, _DefaultSummaries):
+                scaffold._summary_op = _DefaultSummaries(
+                    [self._scalars, *([] if built is None else [built])]
+                )
+        self.graph.finalize()
+
+    def _scalars(self) -> bytes:
+        """A summary of the scalars in the dictionary that the step returned."""
+        summary = v1.Summary()
+        for name, value in self._session.returned.items() if self._session else ():
+            number = (
+                isinstance(value, tf.Tensor) and value.shape.rank == 0 and value.dtype.is_numeric
+            )
+            if isinstance(value, (int, float)) or (number and not value.dtype.is_complex):
+                summary.value.add(tag=str(name), simple_value=float(value))
+        return summary.SerializeToString()
+
+
+class _DefaultSummaries(list[Any]):
+    """Marks a scaffold's summaries as ours, to be replaced if the scaffold is used again."""

@@ -1,0 +1,53 @@
+"""The global step of native steps."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from compat.runtime.internals import execution
+from compat.train.native.shadow import ShadowGraph
+
+_KEYS = tf.compat.v1.GraphKeys
+
+
+class GlobalStep:
+    """A count of steps kept in Python, or else the value of a variable that the steps advance."""
+
+    def __init__(self, graph: ShadowGraph, source: Any = None, *, counts: bool = True) -> None:
+        self._source = source
+        self._counts = counts and source is None
+        self._count = 0
+        self._variable = tf.Variable(0, trainable=False, dtype=tf.int64)
+        keys = [_KEYS.GLOBAL_VARIABLES, _KEYS.GLOBAL_STEP]
+        self.stand_in = graph.mirror(self._variable, "global_step", keys)
+
+    @property
+    def value(self) -> np.int64:
+        if self._source is None:
+            return np.int64(self._count)
+        with execution.eager_mode():
+            return np.int64(self._source.numpy())
+
+    def set(self, value: int) -> None:
+        self._count = int(value)
+        if self._source is not None:
+            self._source.assign(self._count)
+
+    def advance(self) -> None:
+        self._count += self._counts
+
+    @contextlib.contextmanager
+    def in_variable(self) -> Iterator[None]:
+        """Lets ops of the shadow graph read and change the step."""
+        with execution.eager_mode():
+            before, handle = self.value, self._variable.handle
+            tf.raw_ops.AssignVariableOp(resource=handle, value=before)
+            yield
+            after = tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.int64).numpy()
+            if after != before:
+                self.set(after)
