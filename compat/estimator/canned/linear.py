@@ -2,24 +2,129 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import contextlib
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import tensorflow as tf
 
 from compat.estimator.arguments import Path
-from compat.estimator.canned.optimizers import get_optimizer_instance
+from compat.estimator.canned import model, networks
+from compat.estimator.canned.sdca import LinearSDCA
 from compat.estimator.estimator import Estimator
-from compat.estimator.heads.classification import ClassificationHead
+from compat.estimator.heads import single, v1
+from compat.estimator.heads.base import SUM_OVER_BATCH_SIZE
+from compat.estimator.heads.classification import Binary, Vocabulary
+from compat.estimator.heads.task import Regression
+from compat.estimator.mode_keys import ModeKeys
 from compat.estimator.run_config import RunConfig
 from compat.estimator.spec import EstimatorSpec
+from compat.runtime.internals.canned import is_feature_column_v2
 
-_MAX_LEARNING_RATE = 0.2
-_MIN_PARTITION_BYTES = 64 << 20
+__all__ = [
+    "LinearClassifier",
+    "LinearClassifierV2",
+    "LinearEstimator",
+    "LinearEstimatorV2",
+    "LinearRegressor",
+    "LinearRegressorV2",
+    "LinearSDCA",
+    "linear_logit_fn_builder",
+]
+
+_LEARNING_RATE = 0.2
 
 
-class LinearClassifier(Estimator):
-    """Logistic or softmax regression, with the variable names and summed loss of 1.15."""
+def linear_logit_fn_builder(
+    units: int, feature_columns: Iterable[Any], sparse_combiner: str = "sum"
+) -> Callable[..., Any]:
+    """Returns a function from features to the logits of a linear model."""
+    columns = model.column_list(feature_columns)
+    return lambda features: networks.linear(features, columns, units, sparse_combiner).logits
+
+
+class LinearTower(model.Tower):
+    """A weighted sum of feature columns."""
+
+    scope = "linear"
+
+    def __init__(
+        self,
+        feature_columns: Iterable[Any] | None,
+        optimizer: Any,
+        combiner: str,
+        partitioner: Any = None,
+        *,
+        v1: bool,
+    ) -> None:
+        columns = model.column_list(feature_columns)
+        rate = _LEARNING_RATE if optimizer else capped_rate(_LEARNING_RATE, columns)
+        super().__init__(v1, columns, optimizer or "Ftrl", rate)
+        self.combiner = combiner
+        self._partitioner = partitioner
+
+    def partitioner(self, config: Any) -> Any:
+        return self._partitioner or model.partitioner(config, big=True)
+
+    def summary_scope(self) -> Any:
+        """Returns the name scope for summaries, which only in 1.15 is the tower's."""
+        return contextlib.nullcontext() if self.v1 else tf.compat.v1.name_scope("")
+
+    def network(self, features: Any, units: int) -> Any:
+        """Builds the `LinearModel`."""
+        with self.summary_scope():
+            return networks.linear(features, self.feature_columns, units, self.combiner)
+
+    def logits(self, features: Any, mode: str, units: int, config: Any) -> Any:
+        return self.network(features, units).logits
+
+
+def capped_rate(rate: float, columns: list[Any]) -> float:
+    """Returns `rate`, lowered for a model with very many columns."""
+    return min(rate, max(1, len(columns)) ** -0.5)
+
+
+def _model_fn(head: Any, tower: LinearTower) -> Callable[..., Any]:
+    if not isinstance(tower.optimizer, LinearSDCA):
+        return model.model_fn(head, tower, alone=True)
+    task = getattr(head, "_task", None)
+    if not isinstance(task, Binary | Regression) or task.width != 1 or task.loss_fn:
+        raise ValueError("LinearSDCA trains only binary classifiers and regressors of one value.")
+    if tower.combiner != "sum" or not is_feature_column_v2(tower.feature_columns):
+        raise ValueError('LinearSDCA needs sparse_combiner="sum" and columns of tf.feature_column.')
+    loss_type = "logistic_loss" if isinstance(task, Binary) else "squared_loss"
+
+    def sdca_model_fn(features: Any, labels: Any, mode: str, config: Any) -> EstimatorSpec:
+        with contextlib.ExitStack() as scope:
+            scope.enter_context(tower.variable_scope(config))
+            linear = tower.network(features, 1)
+            if not tower.v1:
+                scope.close()
+            if mode != ModeKeys.TRAIN:
+                return head.create_estimator_spec(features, mode, linear.logits, labels)
+            solver, step = tower.optimizer.get_train_step(
+                linear.state,
+                task.weight_column,
+                loss_type,
+                tower.feature_columns,
+                features,
+                task.score(features, linear.logits, labels).labels,
+                linear.bias,
+                tf.compat.v1.train.get_global_step(),
+            )
+            return head.create_estimator_spec(
+                features,
+                mode,
+                linear.logits,
+                labels,
+                train_op_fn=lambda _: solver.update_weights(step),
+            )
+
+    return sdca_model_fn
+
+
+class LinearClassifierV2(Estimator):
+    """Logistic or softmax regression. `optimizer` is a name, an instance, or a function for one."""
 
     def __init__(
         self,
@@ -27,46 +132,121 @@ class LinearClassifier(Estimator):
         model_dir: Path | None = None,
         n_classes: int = 2,
         weight_column: Any = None,
-        label_vocabulary: Sequence[str] | None = None,
+        label_vocabulary: Vocabulary = None,
+        optimizer: Any = "Ftrl",
+        config: RunConfig | None = None,
+        warm_start_from: Any = None,
+        loss_reduction: str = SUM_OVER_BATCH_SIZE,
+        sparse_combiner: str = "sum",
+    ) -> None:
+        head = single.binary_or_multi_class_head(
+            n_classes, weight_column, label_vocabulary, loss_reduction
+        )
+        tower = LinearTower(feature_columns, optimizer, sparse_combiner, v1=False)
+        model_fn = _model_fn(head, tower)
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
+
+
+class LinearRegressorV2(Estimator):
+    """Linear regression. `optimizer` is a name, an instance, or a function that makes one."""
+
+    def __init__(
+        self,
+        feature_columns: Iterable[Any],
+        model_dir: Path | None = None,
+        label_dimension: int = 1,
+        weight_column: Any = None,
+        optimizer: Any = "Ftrl",
+        config: RunConfig | None = None,
+        warm_start_from: Any = None,
+        loss_reduction: str = SUM_OVER_BATCH_SIZE,
+        sparse_combiner: str = "sum",
+    ) -> None:
+        head = single.RegressionHead(label_dimension, weight_column, loss_reduction)
+        tower = LinearTower(feature_columns, optimizer, sparse_combiner, v1=False)
+        model_fn = _model_fn(head, tower)
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
+
+
+class LinearEstimatorV2(Estimator):
+    """A linear model under any `Head`."""
+
+    def __init__(
+        self,
+        head: Any,
+        feature_columns: Iterable[Any],
+        model_dir: Path | None = None,
+        optimizer: Any = "Ftrl",
+        config: RunConfig | None = None,
+        sparse_combiner: str = "sum",
+        warm_start_from: Any = None,
+    ) -> None:
+        tower = LinearTower(feature_columns, optimizer, sparse_combiner, v1=False)
+        model_fn = _model_fn(head, tower)
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
+
+
+class LinearClassifier(Estimator):
+    """`LinearClassifierV2` with the optimizers, loss and variable names of 1.15."""
+
+    def __init__(
+        self,
+        feature_columns: Iterable[Any],
+        model_dir: Path | None = None,
+        n_classes: int = 2,
+        weight_column: Any = None,
+        label_vocabulary: Vocabulary = None,
         optimizer: Any = "Ftrl",
         config: RunConfig | None = None,
         partitioner: Any = None,
         warm_start_from: Any = None,
-        loss_reduction: str = tf.compat.v1.losses.Reduction.SUM,
+        loss_reduction: str = v1.SUM,
         sparse_combiner: str = "sum",
     ) -> None:
-        head = ClassificationHead(n_classes, weight_column, label_vocabulary, loss_reduction)
-        columns = list(feature_columns or ())
-
-        def model_fn(features: Any, labels: Any, mode: str, config: RunConfig) -> EstimatorSpec:
-            if not isinstance(features, dict):
-                raise ValueError(f"features should be a dict of tensors, given: {features!r}.")
-            split = partitioner or tf.compat.v1.min_max_variable_partitioner(
-                config.num_ps_replicas, min_slice_size=_MIN_PARTITION_BYTES
-            )
-            with tf.compat.v1.variable_scope("linear", partitioner=split):
-                logits = linear_logits(features, columns, head.logits_dimension, sparse_combiner)
-                rate = min(_MAX_LEARNING_RATE, len(columns) ** -0.5)
-                return head.create_estimator_spec(
-                    features, mode, logits, labels, get_optimizer_instance(optimizer, rate)
-                )
-
+        head = v1._binary_logistic_or_multi_class_head(
+            n_classes, weight_column, label_vocabulary, loss_reduction
+        )
+        tower = LinearTower(feature_columns, optimizer, sparse_combiner, partitioner, v1=True)
+        model_fn = _model_fn(head, tower)
         super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
 
 
-def linear_logits(features: dict[str, Any], columns: list[Any], units: int, combiner: str) -> Any:
-    """Returns the weighted sum of the columns, and adds summaries of its bias and sparsity."""
-    variables: dict[Any, list[Any]] = {}
-    logits = tf.compat.v1.feature_column.linear_model(
-        features, columns, units, combiner, cols_to_vars=variables
-    )
-    bias = tf.concat(variables.pop("bias"), 0)
-    if units == 1:
-        tf.compat.v1.summary.scalar("bias", bias[0])
-    else:
-        tf.compat.v1.summary.histogram("bias", bias)
-    weights = [part for parts in variables.values() for part in parts]
-    nonzero = tf.add_n([tf.math.count_nonzero(part) for part in weights])
-    size = sum(part.shape.num_elements() for part in weights)
-    tf.compat.v1.summary.scalar("fraction_of_zero_weights", 1 - nonzero / size)
-    return logits
+class LinearRegressor(Estimator):
+    """`LinearRegressorV2` with the optimizers, loss and variable names of 1.15."""
+
+    def __init__(
+        self,
+        feature_columns: Iterable[Any],
+        model_dir: Path | None = None,
+        label_dimension: int = 1,
+        weight_column: Any = None,
+        optimizer: Any = "Ftrl",
+        config: RunConfig | None = None,
+        partitioner: Any = None,
+        warm_start_from: Any = None,
+        loss_reduction: str = v1.SUM,
+        sparse_combiner: str = "sum",
+    ) -> None:
+        head = v1._regression_head(weight_column, label_dimension, loss_reduction)
+        tower = LinearTower(feature_columns, optimizer, sparse_combiner, partitioner, v1=True)
+        model_fn = _model_fn(head, tower)
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
+
+
+class LinearEstimator(Estimator):
+    """`LinearEstimatorV2` with the optimizers, heads and variable names of 1.15."""
+
+    def __init__(
+        self,
+        head: Any,
+        feature_columns: Iterable[Any],
+        model_dir: Path | None = None,
+        optimizer: Any = "Ftrl",
+        config: RunConfig | None = None,
+        partitioner: Any = None,
+        sparse_combiner: str = "sum",
+        warm_start_from: Any = None,
+    ) -> None:
+        tower = LinearTower(feature_columns, optimizer, sparse_combiner, partitioner, v1=True)
+        model_fn = _model_fn(head, tower)
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)

@@ -1,29 +1,130 @@
-"""Reads the `optimizer` argument of a canned Estimator."""
+"""Reads the `optimizer` argument of a canned Estimator or a head."""
 
 from __future__ import annotations
 
+import copy
+import inspect
+import sys
+from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
 
-_BY_NAME = {
-    "Adagrad": tf.compat.v1.train.AdagradOptimizer,
-    "Adam": tf.compat.v1.train.AdamOptimizer,
-    "Ftrl": tf.compat.v1.train.FtrlOptimizer,
-    "RMSProp": tf.compat.v1.train.RMSPropOptimizer,
-    "SGD": tf.compat.v1.train.GradientDescentOptimizer,
+__all__ = ["get_optimizer_instance", "get_optimizer_instance_v2"]
+
+# Each name's class in `tf.compat.v1.train`, and in `tf_keras.optimizers.legacy`.
+_CLASSES = {
+    "Adagrad": ("AdagradOptimizer", "Adagrad"),
+    "Adam": ("AdamOptimizer", "Adam"),
+    "Ftrl": ("FtrlOptimizer", "Ftrl"),
+    "RMSProp": ("RMSPropOptimizer", "RMSprop"),
+    "SGD": ("GradientDescentOptimizer", "SGD"),
 }
+_CLIPPING = ("clipnorm", "clipvalue", "global_clipnorm")
+_KERAS_3_ONLY = ("weight_decay", "use_ema", "loss_scale_factor", "gradient_accumulation_steps")
 
 
 def get_optimizer_instance(opt: Any, learning_rate: float | None = None) -> Any:
     """Returns the `tf.compat.v1.train.Optimizer` that `opt` names, returns when called, or is."""
     if isinstance(opt, str):
-        if opt not in _BY_NAME:
-            raise ValueError(f"Unsupported optimizer name: {opt}. Choose from {list(_BY_NAME)}.")
+        kind = getattr(tf.compat.v1.train, _classes(opt)[0])
         if not learning_rate:
             raise ValueError(f"The optimizer name {opt!r} needs a learning_rate.")
-        return _BY_NAME[opt](learning_rate=learning_rate)
+        return kind(learning_rate=learning_rate)
     optimizer = opt() if callable(opt) else opt
     if not isinstance(optimizer, tf.compat.v1.train.Optimizer):
         raise ValueError(f"optimizer must be a tf.compat.v1.train.Optimizer, given: {optimizer!r}.")
     return optimizer
+
+
+def get_optimizer_instance_v2(opt: Any, learning_rate: float | None = None) -> Any:
+    """Returns a new `tf_keras.optimizers.legacy` optimizer like the one `opt` names, makes or is.
+
+    An instance is copied, since an optimizer serves only one graph. A Keras 3 optimizer gives the
+    legacy one of the same name and settings.
+    """
+    from tf_keras.optimizers import legacy
+
+    if isinstance(opt, str):
+        return getattr(legacy, _classes(opt)[1])(*[learning_rate] if learning_rate else [])
+    optimizer = opt() if callable(opt) else opt
+    if _is_keras_3(optimizer):
+        return _from_keras_3(optimizer)
+    _require_legacy(optimizer)
+    if callable(opt):
+        return optimizer
+    if optimizer.weights:
+        return type(optimizer).from_config(optimizer.get_config())
+    return copy.deepcopy(optimizer)
+
+
+def portable(opt: Any) -> Any:
+    """Returns `opt` in a form that any graph can use. Call it where `opt` was made."""
+    return _from_keras_3(opt) if _is_keras_3(opt) else opt
+
+
+def keras_step(optimizer: Any, loss: Any, variables: Sequence[Any]) -> Any:
+    """Returns the op with which a Keras optimizer lowers `loss`."""
+    if _is_keras_3(optimizer):
+        optimizer = _from_keras_3(optimizer)
+        optimizer.iterations = tf.compat.v1.train.get_or_create_global_step()
+    _require_legacy(optimizer)
+    return optimizer.get_updates(loss, list(variables))[0]
+
+
+def _classes(name: str) -> tuple[str, str]:
+    if name not in _CLASSES:
+        raise ValueError(f"Unsupported optimizer name: {name}. Choose from {list(_CLASSES)}.")
+    return _CLASSES[name]
+
+
+def _require_legacy(optimizer: Any) -> None:
+    from tf_keras.optimizers import legacy
+
+    if not isinstance(optimizer, legacy.Optimizer):
+        raise ValueError(
+            f"optimizer must come from tf.keras.optimizers.legacy, given: {optimizer!r}. "
+            "Those of tf.compat.v1.train belong to tf.compat.v1.estimator."
+        )
+
+
+def _is_keras_3(optimizer: Any) -> bool:
+    keras = sys.modules.get("keras")
+    return keras is not None and isinstance(optimizer, keras.optimizers.Optimizer)
+
+
+def _from_keras_3(optimizer: Any) -> Any:
+    import tf_keras
+
+    name = type(optimizer).__name__
+    kind = getattr(tf_keras.optimizers.legacy, name, None)
+    lost = [key for key in _KERAS_3_ONLY if getattr(optimizer, key, None)]
+    if kind is None or lost or not type(optimizer).__module__.startswith("keras."):
+        raise ValueError(
+            f"A canned Estimator cannot use the Keras 3 optimizer {name}"
+            f"{f' with {lost}' if lost else ''}, which tf_keras.optimizers.legacy lacks. Choose "
+            "another, or write a model_fn."
+        )
+    names = [*inspect.signature(kind).parameters, *_CLIPPING]
+    names = [key for key in names if key not in ("name", "kwargs", "learning_rate")]
+    settings = {key: getattr(optimizer, key) for key in names}
+    return kind(_learning_rate(optimizer._learning_rate), **settings)
+
+
+def _learning_rate(rate: Any) -> Any:
+    """Reads a Keras 3 optimizer's rate: a variable, a schedule or a function."""
+    import tf_keras
+
+    keras = sys.modules["keras"]
+    if isinstance(rate, keras.optimizers.schedules.LearningRateSchedule):
+
+        class Schedule(tf_keras.optimizers.schedules.LearningRateSchedule):
+            def __call__(self, step: Any) -> Any:
+                return rate(step)
+
+        return Schedule()
+    if callable(rate):
+        return rate
+    if tf.compat.v1.executing_eagerly_outside_functions():
+        return float(rate.numpy())
+    return float(tf.get_static_value(rate.value.initial_value))

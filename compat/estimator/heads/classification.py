@@ -1,175 +1,222 @@
-"""The head of a classifier that picks one of two or more classes, in the 1.15 flavour."""
+"""The tasks that choose among classes: one of two, one of many, or any number of many."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import tensorflow as tf
 
 from compat.estimator import export
-from compat.estimator.mode_keys import ModeKeys
-from compat.estimator.spec import EstimatorSpec
+from compat.estimator.heads import checks, keys
+from compat.estimator.heads.keys import MetricKeys, PredictionKeys
+from compat.estimator.heads.measures import LABELS, Measure, at_thresholds
+from compat.estimator.heads.task import Function, Task
 
-_Reduction = tf.compat.v1.losses.Reduction
-_metrics = tf.compat.v1.metrics
+Vocabulary = Sequence[str] | None
 
 
-class ClassificationHead:
-    """Cross-entropy over `n_classes`, from one logit for two classes and one per class for more.
+class _Classification(Task):
+    def __init__(
+        self,
+        n_classes: int,
+        width: int,
+        weight_column: Any,
+        vocabulary: Vocabulary,
+        loss_fn: Function | None,
+    ) -> None:
+        if vocabulary is not None and not isinstance(vocabulary, list | tuple):
+            raise ValueError(f"label_vocabulary must be a list or a tuple, given: {vocabulary!r}.")
+        super().__init__(width, weight_column, loss_fn)
+        self.n_classes = n_classes
+        self.vocabulary = list(vocabulary or ())
 
-    Labels are class ids, or strings from `label_vocabulary`. With two classes they may also be
-    probabilities.
-    """
+    def require_whole_vocabulary(self) -> None:
+        """Raises `ValueError` if there is a vocabulary and it does not name each class once."""
+        if self.vocabulary and len(self.vocabulary) != self.n_classes:
+            raise ValueError(
+                f"label_vocabulary has {len(self.vocabulary)} entries, but n_classes is "
+                f"{self.n_classes}. Make them agree."
+            )
+
+    def _ids(self, labels: Any) -> Any:
+        """Looks up string labels, and returns others as they are."""
+        if (labels.dtype == tf.string) != bool(self.vocabulary):
+            raise ValueError(
+                "String labels need a label_vocabulary, and other labels must not have one. "
+                f"Given: {labels.dtype.name} labels and {len(self.vocabulary)} entries."
+            )
+        if not self.vocabulary:
+            return labels
+        entries = tf.lookup.KeyValueTensorInitializer(
+            self.vocabulary, list(range(len(self.vocabulary))), tf.string, tf.int64
+        )
+        return tf.lookup.StaticHashTable(entries, -1, name="class_id_lookup").lookup(labels)
+
+    def _integer_ids(self, labels: Any) -> Any:
+        ids = self._ids(labels)
+        if not ids.dtype.is_integer:
+            raise ValueError(f"Labels dtype should be integer, given: {ids.dtype.name}. Cast them.")
+        return checks.in_range(ids, self.n_classes)
+
+    def _all_classes(self, like: Any) -> Any:
+        return _for_each_example(self.vocabulary or tf.as_string(tf.range(self.n_classes)), like)
+
+    def _choice(self, logits: Any, scores: Any) -> dict[str, Any]:
+        """Returns the predictions of a softmax over `scores`."""
+        ids = tf.expand_dims(tf.argmax(scores, -1, name=PredictionKeys.CLASS_IDS), -1)
+        if self.vocabulary:
+            names = [*self.vocabulary, "UNK"]
+            classes = tf.gather(tf.constant(names), tf.minimum(ids, len(self.vocabulary)))
+        else:
+            classes = tf.as_string(ids, name="str_classes")
+        return {
+            PredictionKeys.LOGITS: logits,
+            PredictionKeys.PROBABILITIES: tf.nn.softmax(scores, name=PredictionKeys.PROBABILITIES),
+            PredictionKeys.CLASS_IDS: ids,
+            PredictionKeys.CLASSES: classes,
+            PredictionKeys.ALL_CLASS_IDS: _for_each_example(tf.range(self.n_classes), logits),
+            PredictionKeys.ALL_CLASSES: self._all_classes(logits),
+        }
+
+    def _signatures(self, predictions: dict[str, Any]) -> dict[str, Any]:
+        scores = predictions[PredictionKeys.PROBABILITIES]
+        output = export.ClassificationOutput(scores, self._all_classes(scores))
+        return {keys.CLASSIFY_SERVING_KEY: output}
+
+
+class Binary(_Classification):
+    """Sigmoid cross-entropy on one logit. Labels may be probabilities."""
+
+    def __init__(
+        self,
+        weight_column: Any,
+        thresholds: Iterable[float] | None,
+        vocabulary: Vocabulary,
+        loss_fn: Function | None,
+    ) -> None:
+        super().__init__(2, 1, weight_column, vocabulary, loss_fn)
+        chosen, score = PredictionKeys.CLASS_IDS, PredictionKeys.LOGISTIC
+        self.measures |= {
+            MetricKeys.ACCURACY: Measure("accuracy", chosen),
+            MetricKeys.PRECISION: Measure("precision", chosen),
+            MetricKeys.RECALL: Measure("recall", chosen),
+            MetricKeys.PREDICTION_MEAN: Measure("mean", score),
+            MetricKeys.LABEL_MEAN: Measure("mean", LABELS),
+            MetricKeys.ACCURACY_BASELINE: Measure("majority", LABELS),
+            MetricKeys.AUC: Measure("ROC", score),
+            MetricKeys.AUC_PR: Measure("PR", score),
+            **at_thresholds(thresholds, score),
+        }
+
+    def _predictions(self, logits: Any) -> dict[str, Any]:
+        scores = tf.concat([tf.zeros_like(logits), logits], -1, name="two_class_logits")
+        logistic = tf.sigmoid(logits, name=PredictionKeys.LOGISTIC)
+        return {PredictionKeys.LOGISTIC: logistic, **self._choice(logits, scores)}
+
+    def _labels(self, labels: Any, logits: Any) -> Any:
+        ids = self._ids(checks.dense_labels(labels, logits, 1))
+        return checks.in_range(tf.cast(ids, tf.float32), 2)
+
+    def _losses(self, labels: Any, logits: Any) -> Any:
+        return tf.nn.sigmoid_cross_entropy_with_logits(labels, logits)
+
+    def _signatures(self, predictions: dict[str, Any]) -> dict[str, Any]:
+        regression = export.RegressionOutput(predictions[PredictionKeys.LOGISTIC])
+        return {**super()._signatures(predictions), keys.REGRESS_SERVING_KEY: regression}
+
+
+class MultiClass(_Classification):
+    """Softmax cross-entropy on one logit for each of three or more classes."""
+
+    def __init__(
+        self, n_classes: int, weight_column: Any, vocabulary: Vocabulary, loss_fn: Function | None
+    ) -> None:
+        if n_classes is None or (not tf.is_tensor(n_classes) and n_classes <= 2):
+            raise ValueError(
+                f"n_classes must be greater than 2, given: {n_classes}. Two classes take a binary "
+                "head, and fewer leave nothing to learn."
+            )
+        super().__init__(n_classes, n_classes, weight_column, vocabulary, loss_fn)
+        self.measures[MetricKeys.ACCURACY] = Measure("accuracy", PredictionKeys.CLASS_IDS)
+
+    def _predictions(self, logits: Any) -> dict[str, Any]:
+        return self._choice(logits, logits)
+
+    def _labels(self, labels: Any, logits: Any) -> Any:
+        return self._integer_ids(checks.dense_labels(labels, logits, 1))
+
+    def _losses(self, labels: Any, logits: Any) -> Any:
+        ids = tf.cast(tf.squeeze(labels, -1), tf.int64)
+        return tf.expand_dims(tf.nn.sparse_softmax_cross_entropy_with_logits(ids, logits), -1)
+
+
+class MultiLabel(_Classification):
+    """Sigmoid cross-entropy averaged over classes. Labels are multi-hot, or sparse ids or names."""
 
     def __init__(
         self,
         n_classes: int,
         weight_column: Any,
-        label_vocabulary: Sequence[str] | None,
-        loss_reduction: str,
+        thresholds: Iterable[float] | None,
+        vocabulary: Vocabulary,
+        loss_fn: Function | None,
+        singled_out: Iterable[int | str] | None,
+        *,
+        predicts_classes: bool,
     ) -> None:
         if n_classes is None or n_classes < 2:
             raise ValueError(f"n_classes must be 2 or more, given: {n_classes}.")
-        if label_vocabulary is not None and not isinstance(label_vocabulary, list | tuple):
-            raise ValueError(f"label_vocabulary must be a list, given: {label_vocabulary!r}.")
-        reductions = [name for name in _Reduction.all() if name != _Reduction.NONE]
-        if loss_reduction not in reductions:
-            raise ValueError(f"loss_reduction must be in {reductions}, given: {loss_reduction!r}.")
-        self._n_classes = n_classes
-        self._weight_column = weight_column
-        self._vocabulary = label_vocabulary
-        self._loss_reduction = loss_reduction
-        self._binary = n_classes == 2
-        self.logits_dimension = 1 if self._binary else n_classes
+        super().__init__(n_classes, n_classes, weight_column, vocabulary, loss_fn)
+        self.require_whole_vocabulary()
+        self._predicts_classes = predicts_classes
+        score = PredictionKeys.PROBABILITIES
+        self.measures |= {
+            MetricKeys.AUC: Measure("ROC", score),
+            MetricKeys.AUC_PR: Measure("PR", score),
+            **at_thresholds(thresholds, score),
+        }
+        for entry in () if singled_out is None else singled_out:
+            index = self._index_of(entry)
+            name = self.vocabulary[index] if self.vocabulary else f"class{index}"
+            self.measures |= {
+                MetricKeys.PROBABILITY_MEAN_AT_NAME % name: Measure("mean", score, None, index),
+                MetricKeys.AUC_AT_NAME % name: Measure("ROC", score, None, index),
+                MetricKeys.AUC_PR_AT_NAME % name: Measure("PR", score, None, index),
+            }
 
-    def create_estimator_spec(
-        self, features: dict[str, Any], mode: str, logits: Any, labels: Any, optimizer: Any
-    ) -> EstimatorSpec:
-        """Completes the model for `mode`; `optimizer` is used only in training."""
-        with tf.compat.v1.name_scope("head"):
-            predictions = self._predictions(logits)
-            if mode == ModeKeys.PREDICT:
-                return EstimatorSpec(mode, predictions, export_outputs=self._exports(predictions))
-            labels = self._label_ids(labels, logits)
-            weights = self._weights(features)
-            losses = self._losses(labels, logits)
-            loss = tf.compat.v1.losses.compute_weighted_loss(
-                losses, weights, reduction=self._loss_reduction
+    def _index_of(self, entry: int | str) -> int:
+        known: Sequence[Any] = self.vocabulary if isinstance(entry, str) else range(self.n_classes)
+        if entry not in known:
+            raise ValueError(
+                f"classes_for_class_based_metrics holds {entry!r}, which is neither in "
+                f"label_vocabulary nor an id below n_classes={self.n_classes}."
             )
-            if mode == ModeKeys.EVAL:
-                metrics = self._metrics(labels, predictions, losses, weights)
-                return EstimatorSpec(mode, predictions, loss, eval_metric_ops=metrics)
-            step = optimizer.minimize(loss, global_step=tf.compat.v1.train.get_global_step())
-            updates = tf.compat.v1.get_collection(tf.compat.v1.GraphKeys.UPDATE_OPS)
-        with tf.compat.v1.name_scope(""):
-            tf.compat.v1.summary.scalar("loss", loss)
-            if self._loss_reduction == _Reduction.SUM:
-                total_weight = tf.reduce_sum(weights * tf.ones_like(losses))
-                tf.compat.v1.summary.scalar("average_loss", loss / total_weight)
-        return EstimatorSpec(mode, predictions, loss, tf.group(step, *updates))
+        return known.index(entry)
 
     def _predictions(self, logits: Any) -> dict[str, Any]:
-        with tf.compat.v1.name_scope("predictions"):
-            scores = tf.concat([tf.zeros_like(logits), logits], -1) if self._binary else logits
-            class_ids = tf.expand_dims(tf.argmax(scores, -1), -1)
-            names = self._vocabulary or [str(index) for index in range(self._n_classes)]
-            per_example = [tf.shape(logits)[0], 1]
-            predictions = {
-                "logits": logits,
-                "probabilities": tf.nn.softmax(scores, name="probabilities"),
-                "class_ids": class_ids,
-                "classes": tf.gather(tf.constant(names), class_ids),
-                "all_class_ids": tf.tile(tf.range(self._n_classes)[None], per_example),
-                "all_classes": tf.tile(tf.constant([list(names)]), per_example),
-            }
-            if self._binary:
-                predictions["logistic"] = tf.sigmoid(logits, name="logistic")
+        predictions = {
+            PredictionKeys.LOGITS: logits,
+            PredictionKeys.PROBABILITIES: tf.sigmoid(logits, name=PredictionKeys.PROBABILITIES),
+        }
+        if self._predicts_classes:
+            predictions[PredictionKeys.CLASSES] = self._all_classes(logits)
         return predictions
 
-    def _exports(self, predictions: dict[str, Any]) -> dict[str, Any]:
-        classify = export.ClassificationOutput(
-            predictions["probabilities"], predictions["all_classes"]
-        )
-        outputs = {
-            tf.saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY: classify,
-            "classification": classify,
-            "predict": export.PredictOutput(predictions),
-        }
-        if self._binary:
-            outputs["regression"] = export.RegressionOutput(predictions["logistic"])
-        return outputs
-
-    def _label_ids(self, labels: Any, logits: Any) -> Any:
-        """Returns labels of shape `[batch, 1]`, checked to be in range when the step runs."""
-        if labels is None or isinstance(labels, tf.SparseTensor):
-            raise ValueError(f"A classifier needs a dense tensor of labels, given: {labels!r}.")
-        labels = _as_column(tf.convert_to_tensor(labels), "labels")
-        labels.shape.assert_is_compatible_with([logits.shape[0], 1])
-        if (labels.dtype == tf.string) != (self._vocabulary is not None):
-            raise ValueError(
-                "String labels need a label_vocabulary, and others must not have one; given "
-                f"{labels.dtype.name} labels and label_vocabulary={self._vocabulary!r}."
-            )
-        if self._vocabulary is not None:
-            ids = tf.range(len(self._vocabulary), dtype=tf.int64)
-            entries = tf.lookup.KeyValueTensorInitializer(list(self._vocabulary), ids)
-            labels = tf.lookup.StaticHashTable(entries, -1).lookup(labels)
-        if self._binary:
-            labels = tf.cast(labels, tf.float32)
-        elif not labels.dtype.is_integer:
-            raise ValueError(f"Labels must be integers, given: {labels.dtype.name}.")
-        top = self._n_classes - 1
-        in_range = tf.reduce_all((labels >= 0) & (labels <= top))
-        check = tf.raw_ops.Assert(
-            condition=in_range,
-            data=[f"Labels must be in label_vocabulary or between 0 and {top}, given:", labels],
-        )
-        with tf.control_dependencies([check]):
-            return tf.identity(labels)
-
-    def _weights(self, features: dict[str, Any]) -> Any:
-        if self._weight_column is None:
-            return 1.0
-        key = getattr(self._weight_column, "key", self._weight_column)
-        if key not in features:
-            raise ValueError(f"weight_column {key!r} is not among the features {list(features)}.")
-        normalize = getattr(self._weight_column, "normalizer_fn", None) or tf.convert_to_tensor
-        return _as_column(tf.cast(normalize(features[key]), tf.float32), "weights")
+    def _labels(self, labels: Any, logits: Any) -> Any:
+        if not isinstance(labels, tf.SparseTensor):
+            return checks.in_range(checks.dense_labels(labels, logits, self.width), 2)
+        if labels.dtype.is_integer:
+            ids = checks.in_range(labels.values, self.n_classes)
+        else:
+            ids = self._integer_ids(labels.values)
+        present = tf.sparse.to_indicator(labels.with_values(ids), self.n_classes)
+        return checks.dense_labels(tf.cast(present, tf.int64), logits, self.width)
 
     def _losses(self, labels: Any, logits: Any) -> Any:
-        if self._binary:
-            return tf.nn.sigmoid_cross_entropy_with_logits(labels, logits)
-        ids = tf.cast(labels[:, 0], tf.int64)
-        return tf.nn.sparse_softmax_cross_entropy_with_logits(ids, logits)[:, None]
-
-    def _metrics(
-        self, labels: Any, predictions: dict[str, Any], losses: Any, weights: Any
-    ) -> dict[str, Any]:
-        class_ids = predictions["class_ids"]
-        metrics = {
-            "average_loss": _metrics.mean(losses, weights),
-            "accuracy": _metrics.accuracy(labels, class_ids, weights),
-        }
-        if not self._binary:
-            return metrics
-        logistic = predictions["logistic"]
-        positives = _metrics.mean(labels, weights)
-        return metrics | {
-            "precision": _metrics.precision(labels, class_ids, weights),
-            "recall": _metrics.recall(labels, class_ids, weights),
-            "prediction/mean": _metrics.mean(logistic, weights),
-            "label/mean": positives,
-            "accuracy_baseline": tuple(tf.maximum(mean, 1 - mean) for mean in positives),
-            "auc": _metrics.auc(labels, logistic, weights),
-            "auc_precision_recall": _metrics.auc(labels, logistic, weights, curve="PR"),
-        }
+        each = tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(labels, tf.float32), logits)
+        return tf.reduce_mean(each, -1, keepdims=True)
 
 
-def _as_column(values: Any, name: str) -> Any:
-    if not any(values.shape.is_compatible_with(shape) for shape in ([None], [None, 1])):
-        raise ValueError(
-            f"{name} must have one value per example, but their shape is {values.shape}. "
-            "Give class ids rather than one-hot rows."
-        )
-    return tf.reshape(values, [-1, 1])
+def _for_each_example(row: Any, batch: Any) -> Any:
+    return tf.tile(tf.expand_dims(row, 0), [tf.shape(batch)[0], 1])

@@ -1,0 +1,136 @@
+"""Models that ignore their features and learn the average label, to compare others with."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from compat.estimator.arguments import Path
+from compat.estimator.canned import model, networks
+from compat.estimator.estimator import Estimator
+from compat.estimator.heads import single, v1
+from compat.estimator.heads.base import SUM_OVER_BATCH_SIZE
+from compat.estimator.heads.classification import Vocabulary
+from compat.estimator.run_config import RunConfig
+
+__all__ = [
+    "BaselineClassifier",
+    "BaselineClassifierV2",
+    "BaselineEstimator",
+    "BaselineEstimatorV2",
+    "BaselineRegressor",
+    "BaselineRegressorV2",
+]
+
+_LEARNING_RATE = 0.3
+
+
+class _BiasTower(model.Tower):
+    scope = "baseline"
+
+    def __init__(self, optimizer: Any, *, v1: bool) -> None:
+        super().__init__(v1, [], optimizer, _LEARNING_RATE)
+
+    def logits(self, features: Any, mode: str, units: int, config: Any) -> Any:
+        return networks.constant(features, units)
+
+
+class BaselineClassifierV2(Estimator):
+    """Learns how common each class is."""
+
+    def __init__(
+        self,
+        model_dir: Path | None = None,
+        n_classes: int = 2,
+        weight_column: Any = None,
+        label_vocabulary: Vocabulary = None,
+        optimizer: Any = "Ftrl",
+        config: RunConfig | None = None,
+        loss_reduction: str = SUM_OVER_BATCH_SIZE,
+    ) -> None:
+        head = single.binary_or_multi_class_head(
+            n_classes, weight_column, label_vocabulary, loss_reduction
+        )
+        model_fn = model.model_fn(head, _BiasTower(optimizer, v1=False))
+        super().__init__(model_fn, model_dir, config)
+
+
+class BaselineRegressorV2(Estimator):
+    """Learns the mean label."""
+
+    def __init__(
+        self,
+        model_dir: Path | None = None,
+        label_dimension: int = 1,
+        weight_column: Any = None,
+        optimizer: Any = "Ftrl",
+        config: RunConfig | None = None,
+        loss_reduction: str = SUM_OVER_BATCH_SIZE,
+    ) -> None:
+        head = single.RegressionHead(label_dimension, weight_column, loss_reduction)
+        model_fn = model.model_fn(head, _BiasTower(optimizer, v1=False))
+        super().__init__(model_fn, model_dir, config)
+
+
+class BaselineEstimatorV2(Estimator):
+    """Learns one bias under any `Head`."""
+
+    def __init__(
+        self,
+        head: Any,
+        model_dir: Path | None = None,
+        optimizer: Any = "Ftrl",
+        config: RunConfig | None = None,
+    ) -> None:
+        model_fn = model.model_fn(head, _BiasTower(optimizer, v1=False))
+        super().__init__(model_fn, model_dir, config)
+
+
+class BaselineClassifier(Estimator):
+    """`BaselineClassifierV2` with the optimizers, loss and variable names of 1.15."""
+
+    def __init__(
+        self,
+        model_dir: Path | None = None,
+        n_classes: int = 2,
+        weight_column: Any = None,
+        label_vocabulary: Vocabulary = None,
+        optimizer: Any = "Ftrl",
+        config: RunConfig | None = None,
+        loss_reduction: str = v1.SUM,
+    ) -> None:
+        head = v1._binary_logistic_or_multi_class_head(
+            n_classes, weight_column, label_vocabulary, loss_reduction
+        )
+        model_fn = model.model_fn(head, _BiasTower(optimizer, v1=True))
+        super().__init__(model_fn, model_dir, config)
+
+
+class BaselineRegressor(Estimator):
+    """`BaselineRegressorV2` with the optimizers, loss and variable names of 1.15."""
+
+    def __init__(
+        self,
+        model_dir: Path | None = None,
+        label_dimension: int = 1,
+        weight_column: Any = None,
+        optimizer: Any = "Ftrl",
+        config: RunConfig | None = None,
+        loss_reduction: str = v1.SUM,
+    ) -> None:
+        head = v1._regression_head(weight_column, label_dimension, loss_reduction)
+        model_fn = model.model_fn(head, _BiasTower(optimizer, v1=True))
+        super().__init__(model_fn, model_dir, config)
+
+
+class BaselineEstimator(Estimator):
+    """`BaselineEstimatorV2` with the optimizers, heads and variable names of 1.15."""
+
+    def __init__(
+        self,
+        head: Any,
+        model_dir: Path | None = None,
+        optimizer: Any = "Ftrl",
+        config: RunConfig | None = None,
+    ) -> None:
+        model_fn = model.model_fn(head, _BiasTower(optimizer, v1=True))
+        super().__init__(model_fn, model_dir, config)

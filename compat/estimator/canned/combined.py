@@ -1,0 +1,232 @@
+"""Wide and deep models: a linear model and a network, trained together by two optimizers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import tensorflow as tf
+
+from compat.estimator.arguments import Path
+from compat.estimator.canned import model, networks
+from compat.estimator.canned.dnn import DeepTower, deep
+from compat.estimator.canned.linear import LinearTower, capped_rate
+from compat.estimator.estimator import Estimator
+from compat.estimator.heads import single, v1
+from compat.estimator.heads.base import SUM_OVER_BATCH_SIZE
+from compat.estimator.heads.classification import Vocabulary
+from compat.estimator.run_config import RunConfig
+
+__all__ = [
+    "DNNLinearCombinedClassifier",
+    "DNNLinearCombinedClassifierV2",
+    "DNNLinearCombinedEstimator",
+    "DNNLinearCombinedEstimatorV2",
+    "DNNLinearCombinedRegressor",
+    "DNNLinearCombinedRegressorV2",
+]
+
+_DEEP_RATE = 0.001
+_WIDE_RATE = 0.005
+
+
+class _WideTower(LinearTower):
+    def logits(self, features: Any, mode: str, units: int, config: Any) -> Any:
+        logits = super().logits(features, mode, units, config)
+        with self.summary_scope():
+            networks.summarize_activations(logits, self.scope)
+        return logits
+
+
+def _model_fn(
+    head: Any,
+    wide: tuple[Any, ...],
+    layers: tuple[Any, ...],
+    dnn_optimizer: Any,
+    partitioner: Any = None,
+    *,
+    v1: bool,
+) -> Callable[..., Any]:
+    """Takes the arguments of `LinearTower` in `wide`, and those of `deep` in `layers`."""
+    hidden_units, *others = layers
+    network = deep(() if hidden_units is None else hidden_units, *others)
+    if network.feature_columns and not network.hidden_units:
+        raise ValueError("dnn_feature_columns need dnn_hidden_units, a list of layer sizes.")
+    deep_tower = DeepTower(network, dnn_optimizer, partitioner, v1=v1)
+    deep_tower.learning_rate = _DEEP_RATE
+    columns, optimizer, combiner = wide
+    wide_tower = _WideTower(columns, optimizer, combiner, partitioner, v1=v1)
+    wide_tower.learning_rate = capped_rate(_WIDE_RATE, wide_tower.feature_columns)
+    towers = [tower for tower in (deep_tower, wide_tower) if tower.feature_columns]
+    if not towers:
+        raise ValueError("Either linear_feature_columns or dnn_feature_columns must be defined.")
+    return model.model_fn(head, *towers)
+
+
+class DNNLinearCombinedClassifierV2(Estimator):
+    """A classifier on the sum of linear and deep logits. Either set of columns may be left out."""
+
+    def __init__(
+        self,
+        model_dir: Path | None = None,
+        linear_feature_columns: Iterable[Any] | None = None,
+        linear_optimizer: Any = "Ftrl",
+        dnn_feature_columns: Iterable[Any] | None = None,
+        dnn_optimizer: Any = "Adagrad",
+        dnn_hidden_units: Iterable[int] | None = None,
+        dnn_activation_fn: Any = tf.nn.relu,
+        dnn_dropout: float | None = None,
+        n_classes: int = 2,
+        weight_column: Any = None,
+        label_vocabulary: Vocabulary = None,
+        config: RunConfig | None = None,
+        warm_start_from: Any = None,
+        loss_reduction: str = SUM_OVER_BATCH_SIZE,
+        batch_norm: bool = False,
+        linear_sparse_combiner: str = "sum",
+    ) -> None:
+        head = single.binary_or_multi_class_head(
+            n_classes, weight_column, label_vocabulary, loss_reduction
+        )
+        wide = linear_feature_columns, linear_optimizer, linear_sparse_combiner
+        layers = dnn_hidden_units, dnn_feature_columns, dnn_activation_fn, dnn_dropout, batch_norm
+        model_fn = _model_fn(head, wide, layers, dnn_optimizer, v1=False)
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
+
+
+class DNNLinearCombinedRegressorV2(Estimator):
+    """A regressor on the sum of linear and deep logits. Either set of columns may be left out."""
+
+    def __init__(
+        self,
+        model_dir: Path | None = None,
+        linear_feature_columns: Iterable[Any] | None = None,
+        linear_optimizer: Any = "Ftrl",
+        dnn_feature_columns: Iterable[Any] | None = None,
+        dnn_optimizer: Any = "Adagrad",
+        dnn_hidden_units: Iterable[int] | None = None,
+        dnn_activation_fn: Any = tf.nn.relu,
+        dnn_dropout: float | None = None,
+        label_dimension: int = 1,
+        weight_column: Any = None,
+        config: RunConfig | None = None,
+        warm_start_from: Any = None,
+        loss_reduction: str = SUM_OVER_BATCH_SIZE,
+        batch_norm: bool = False,
+        linear_sparse_combiner: str = "sum",
+    ) -> None:
+        head = single.RegressionHead(label_dimension, weight_column, loss_reduction)
+        wide = linear_feature_columns, linear_optimizer, linear_sparse_combiner
+        layers = dnn_hidden_units, dnn_feature_columns, dnn_activation_fn, dnn_dropout, batch_norm
+        model_fn = _model_fn(head, wide, layers, dnn_optimizer, v1=False)
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
+
+
+class DNNLinearCombinedEstimatorV2(Estimator):
+    """The sum of linear and deep logits under any `Head`."""
+
+    def __init__(
+        self,
+        head: Any,
+        model_dir: Path | None = None,
+        linear_feature_columns: Iterable[Any] | None = None,
+        linear_optimizer: Any = "Ftrl",
+        dnn_feature_columns: Iterable[Any] | None = None,
+        dnn_optimizer: Any = "Adagrad",
+        dnn_hidden_units: Iterable[int] | None = None,
+        dnn_activation_fn: Any = tf.nn.relu,
+        dnn_dropout: float | None = None,
+        config: RunConfig | None = None,
+        batch_norm: bool = False,
+        linear_sparse_combiner: str = "sum",
+    ) -> None:
+        wide = linear_feature_columns, linear_optimizer, linear_sparse_combiner
+        layers = dnn_hidden_units, dnn_feature_columns, dnn_activation_fn, dnn_dropout, batch_norm
+        model_fn = _model_fn(head, wide, layers, dnn_optimizer, v1=False)
+        super().__init__(model_fn, model_dir, config)
+
+
+class DNNLinearCombinedClassifier(Estimator):
+    """`DNNLinearCombinedClassifierV2` with the optimizers, loss and variable names of 1.15."""
+
+    def __init__(
+        self,
+        model_dir: Path | None = None,
+        linear_feature_columns: Iterable[Any] | None = None,
+        linear_optimizer: Any = "Ftrl",
+        dnn_feature_columns: Iterable[Any] | None = None,
+        dnn_optimizer: Any = "Adagrad",
+        dnn_hidden_units: Iterable[int] | None = None,
+        dnn_activation_fn: Any = tf.nn.relu,
+        dnn_dropout: float | None = None,
+        n_classes: int = 2,
+        weight_column: Any = None,
+        label_vocabulary: Vocabulary = None,
+        input_layer_partitioner: Any = None,
+        config: RunConfig | None = None,
+        warm_start_from: Any = None,
+        loss_reduction: str = v1.SUM,
+        batch_norm: bool = False,
+        linear_sparse_combiner: str = "sum",
+    ) -> None:
+        head = v1._binary_logistic_or_multi_class_head(
+            n_classes, weight_column, label_vocabulary, loss_reduction
+        )
+        wide = linear_feature_columns, linear_optimizer, linear_sparse_combiner
+        layers = dnn_hidden_units, dnn_feature_columns, dnn_activation_fn, dnn_dropout, batch_norm
+        model_fn = _model_fn(head, wide, layers, dnn_optimizer, input_layer_partitioner, v1=True)
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
+
+
+class DNNLinearCombinedRegressor(Estimator):
+    """`DNNLinearCombinedRegressorV2` with the optimizers, loss and variable names of 1.15."""
+
+    def __init__(
+        self,
+        model_dir: Path | None = None,
+        linear_feature_columns: Iterable[Any] | None = None,
+        linear_optimizer: Any = "Ftrl",
+        dnn_feature_columns: Iterable[Any] | None = None,
+        dnn_optimizer: Any = "Adagrad",
+        dnn_hidden_units: Iterable[int] | None = None,
+        dnn_activation_fn: Any = tf.nn.relu,
+        dnn_dropout: float | None = None,
+        label_dimension: int = 1,
+        weight_column: Any = None,
+        input_layer_partitioner: Any = None,
+        config: RunConfig | None = None,
+        warm_start_from: Any = None,
+        loss_reduction: str = v1.SUM,
+        batch_norm: bool = False,
+        linear_sparse_combiner: str = "sum",
+    ) -> None:
+        head = v1._regression_head(weight_column, label_dimension, loss_reduction)
+        wide = linear_feature_columns, linear_optimizer, linear_sparse_combiner
+        layers = dnn_hidden_units, dnn_feature_columns, dnn_activation_fn, dnn_dropout, batch_norm
+        model_fn = _model_fn(head, wide, layers, dnn_optimizer, input_layer_partitioner, v1=True)
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
+
+
+class DNNLinearCombinedEstimator(Estimator):
+    """`DNNLinearCombinedEstimatorV2` with the optimizers, heads and variable names of 1.15."""
+
+    def __init__(
+        self,
+        head: Any,
+        model_dir: Path | None = None,
+        linear_feature_columns: Iterable[Any] | None = None,
+        linear_optimizer: Any = "Ftrl",
+        dnn_feature_columns: Iterable[Any] | None = None,
+        dnn_optimizer: Any = "Adagrad",
+        dnn_hidden_units: Iterable[int] | None = None,
+        dnn_activation_fn: Any = tf.nn.relu,
+        dnn_dropout: float | None = None,
+        input_layer_partitioner: Any = None,
+        config: RunConfig | None = None,
+        linear_sparse_combiner: str = "sum",
+        batch_norm: bool = False,
+    ) -> None:
+        wide = linear_feature_columns, linear_optimizer, linear_sparse_combiner
+        layers = dnn_hidden_units, dnn_feature_columns, dnn_activation_fn, dnn_dropout, batch_norm
+        model_fn = _model_fn(head, wide, layers, dnn_optimizer, input_layer_partitioner, v1=True)
+        super().__init__(model_fn, model_dir, config)

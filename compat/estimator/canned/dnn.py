@@ -1,0 +1,240 @@
+"""Feed-forward networks over feature columns."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import tensorflow as tf
+
+from compat.estimator.arguments import Path
+from compat.estimator.canned import model, networks
+from compat.estimator.estimator import Estimator
+from compat.estimator.heads import single, v1
+from compat.estimator.heads.base import SUM_OVER_BATCH_SIZE
+from compat.estimator.heads.classification import Vocabulary
+from compat.estimator.run_config import RunConfig
+
+__all__ = [
+    "DNNClassifier",
+    "DNNClassifierV2",
+    "DNNEstimator",
+    "DNNEstimatorV2",
+    "DNNRegressor",
+    "DNNRegressorV2",
+    "dnn_logit_fn_builder",
+]
+
+_V1_LEARNING_RATE = 0.05
+
+
+def dnn_logit_fn_builder(
+    units: int,
+    hidden_units: Iterable[int],
+    feature_columns: Iterable[Any],
+    activation_fn: Any,
+    dropout: float | None,
+    input_layer_partitioner: Any,
+    batch_norm: bool,
+) -> Callable[..., Any]:
+    """Returns a function from features and mode to the logits of a feed-forward network."""
+    if not isinstance(units, numbers.Integral):
+        raise ValueError(f"units must be an int, given: {units!r}.")
+    network = deep(hidden_units, feature_columns, activation_fn, dropout, batch_norm)
+    return lambda features, mode: _v1_logits(
+        network, features, mode, units, input_layer_partitioner
+    )
+
+
+def deep(
+    hidden_units: Any, feature_columns: Any, activation_fn: Any, dropout: Any, batch_norm: bool
+) -> networks.Deep:
+    """Reads the arguments that describe a network."""
+    if not isinstance(hidden_units, Iterable):
+        raise ValueError(f"hidden_units must be a list of layer sizes, given: {hidden_units!r}.")
+    columns = model.column_list(feature_columns)
+    return networks.Deep(list(hidden_units), columns, activation_fn, dropout, batch_norm)
+
+
+def _v1_logits(
+    network: networks.Deep, features: Any, mode: str, units: int, partitioner: Any
+) -> Any:
+    # 1.15 tagged each summary with the variable scope, on top of the name scope.
+    scope = tf.compat.v1.get_variable_scope().name or "dnn"
+    return network.logits(features, mode, units, partitioner, f"{scope}/")
+
+
+class DeepTower(model.Tower):
+    """A feed-forward network. In 2.15 an optimizer's name stands for its own default rate."""
+
+    scope = "dnn"
+
+    def __init__(
+        self, network: networks.Deep, optimizer: Any, input_partitioner: Any = None, *, v1: bool
+    ) -> None:
+        super().__init__(v1, network.feature_columns, optimizer, _V1_LEARNING_RATE if v1 else None)
+        self._network = network
+        self._input_partitioner = input_partitioner
+
+    def partitioner(self, config: Any) -> Any:
+        return model.partitioner(config, big=False)
+
+    def logits(self, features: Any, mode: str, units: int, config: Any) -> Any:
+        if not self.v1:
+            return self._network.logits(features, mode, units, None, "")
+        partitioner = self._input_partitioner or model.partitioner(config, big=True)
+        return _v1_logits(self._network, features, mode, units, partitioner)
+
+
+class DNNClassifierV2(Estimator):
+    """A classifier with a dense layer for each of `hidden_units`, over dense feature columns."""
+
+    def __init__(
+        self,
+        hidden_units: Iterable[int],
+        feature_columns: Iterable[Any],
+        model_dir: Path | None = None,
+        n_classes: int = 2,
+        weight_column: Any = None,
+        label_vocabulary: Vocabulary = None,
+        optimizer: Any = "Adagrad",
+        activation_fn: Any = tf.nn.relu,
+        dropout: float | None = None,
+        config: RunConfig | None = None,
+        warm_start_from: Any = None,
+        loss_reduction: str = SUM_OVER_BATCH_SIZE,
+        batch_norm: bool = False,
+    ) -> None:
+        head = single.binary_or_multi_class_head(
+            n_classes, weight_column, label_vocabulary, loss_reduction
+        )
+        network = deep(hidden_units, feature_columns, activation_fn, dropout, batch_norm)
+        tower = DeepTower(network, optimizer, v1=False)
+        model_fn = model.model_fn(head, tower, alone=True)
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
+
+
+class DNNRegressorV2(Estimator):
+    """A regressor with a dense layer for each of `hidden_units`, over dense feature columns."""
+
+    def __init__(
+        self,
+        hidden_units: Iterable[int],
+        feature_columns: Iterable[Any],
+        model_dir: Path | None = None,
+        label_dimension: int = 1,
+        weight_column: Any = None,
+        optimizer: Any = "Adagrad",
+        activation_fn: Any = tf.nn.relu,
+        dropout: float | None = None,
+        config: RunConfig | None = None,
+        warm_start_from: Any = None,
+        loss_reduction: str = SUM_OVER_BATCH_SIZE,
+        batch_norm: bool = False,
+    ) -> None:
+        head = single.RegressionHead(label_dimension, weight_column, loss_reduction)
+        network = deep(hidden_units, feature_columns, activation_fn, dropout, batch_norm)
+        tower = DeepTower(network, optimizer, v1=False)
+        model_fn = model.model_fn(head, tower, alone=True)
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
+
+
+class DNNEstimatorV2(Estimator):
+    """A feed-forward network under any `Head`."""
+
+    def __init__(
+        self,
+        head: Any,
+        hidden_units: Iterable[int],
+        feature_columns: Iterable[Any],
+        model_dir: Path | None = None,
+        optimizer: Any = "Adagrad",
+        activation_fn: Any = tf.nn.relu,
+        dropout: float | None = None,
+        config: RunConfig | None = None,
+        warm_start_from: Any = None,
+        batch_norm: bool = False,
+    ) -> None:
+        network = deep(hidden_units, feature_columns, activation_fn, dropout, batch_norm)
+        tower = DeepTower(network, optimizer, v1=False)
+        model_fn = model.model_fn(head, tower, alone=True)
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
+
+
+class DNNClassifier(Estimator):
+    """`DNNClassifierV2` with the optimizers, loss and variable names of 1.15."""
+
+    def __init__(
+        self,
+        hidden_units: Iterable[int],
+        feature_columns: Iterable[Any],
+        model_dir: Path | None = None,
+        n_classes: int = 2,
+        weight_column: Any = None,
+        label_vocabulary: Vocabulary = None,
+        optimizer: Any = "Adagrad",
+        activation_fn: Any = tf.nn.relu,
+        dropout: float | None = None,
+        input_layer_partitioner: Any = None,
+        config: RunConfig | None = None,
+        warm_start_from: Any = None,
+        loss_reduction: str = v1.SUM,
+        batch_norm: bool = False,
+    ) -> None:
+        head = v1._binary_logistic_or_multi_class_head(
+            n_classes, weight_column, label_vocabulary, loss_reduction
+        )
+        network = deep(hidden_units, feature_columns, activation_fn, dropout, batch_norm)
+        tower = DeepTower(network, optimizer, input_layer_partitioner, v1=True)
+        model_fn = model.model_fn(head, tower, alone=True)
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
+
+
+class DNNRegressor(Estimator):
+    """`DNNRegressorV2` with the optimizers, loss and variable names of 1.15."""
+
+    def __init__(
+        self,
+        hidden_units: Iterable[int],
+        feature_columns: Iterable[Any],
+        model_dir: Path | None = None,
+        label_dimension: int = 1,
+        weight_column: Any = None,
+        optimizer: Any = "Adagrad",
+        activation_fn: Any = tf.nn.relu,
+        dropout: float | None = None,
+        input_layer_partitioner: Any = None,
+        config: RunConfig | None = None,
+        warm_start_from: Any = None,
+        loss_reduction: str = v1.SUM,
+        batch_norm: bool = False,
+    ) -> None:
+        head = v1._regression_head(weight_column, label_dimension, loss_reduction)
+        network = deep(hidden_units, feature_columns, activation_fn, dropout, batch_norm)
+        tower = DeepTower(network, optimizer, input_layer_partitioner, v1=True)
+        model_fn = model.model_fn(head, tower, alone=True)
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
+
+
+class DNNEstimator(Estimator):
+    """`DNNEstimatorV2` with the optimizers, heads and variable names of 1.15."""
+
+    def __init__(
+        self,
+        head: Any,
+        hidden_units: Iterable[int],
+        feature_columns: Iterable[Any],
+        model_dir: Path | None = None,
+        optimizer: Any = "Adagrad",
+        activation_fn: Any = tf.nn.relu,
+        dropout: float | None = None,
+        input_layer_partitioner: Any = None,
+        config: RunConfig | None = None,
+        warm_start_from: Any = None,
+        batch_norm: bool = False,
+    ) -> None:
+        network = deep(hidden_units, feature_columns, activation_fn, dropout, batch_norm)
+        tower = DeepTower(network, optimizer, input_layer_partitioner, v1=True)
+        model_fn = model.model_fn(head, tower, alone=True)
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)

@@ -1,0 +1,154 @@
+"""k-means clustering, on the graph builder that TensorFlow still ships."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from compat import train
+from compat.estimator import export
+from compat.estimator.arguments import Path
+from compat.estimator.canned.model import column_list
+from compat.estimator.estimator import Estimator
+from compat.estimator.run_config import RunConfig
+from compat.estimator.spec import EstimatorSpec
+from compat.runtime.internals.canned import clustering_ops
+
+__all__ = ["KMeansClustering"]
+
+
+class KMeansClustering(Estimator):
+    """Groups points, given as a matrix or a dict of features, around `num_clusters` centres.
+
+    `initial_clusters` is `RANDOM_INIT`, `KMEANS_PLUS_PLUS_INIT`, an array, or a function of the
+    first batch and the number of centres wanted. Without `use_mini_batch`, every batch should
+    hold all points. Training also stops once the loss changes by less than `relative_tolerance`.
+    """
+
+    ALL_DISTANCES = "all_distances"
+    CLUSTER_CENTERS_VAR_NAME = clustering_ops.CLUSTERS_VAR_NAME
+    CLUSTER_INDEX = "cluster_index"
+    COSINE_DISTANCE = clustering_ops.COSINE_DISTANCE
+    KMEANS_PLUS_PLUS_INIT = clustering_ops.KMEANS_PLUS_PLUS_INIT
+    RANDOM_INIT = clustering_ops.RANDOM_INIT
+    SCORE = "score"
+    SQUARED_EUCLIDEAN_DISTANCE = clustering_ops.SQUARED_EUCLIDEAN_DISTANCE
+
+    def __init__(
+        self,
+        num_clusters: int,
+        model_dir: Path | None = None,
+        initial_clusters: Any = RANDOM_INIT,
+        distance_metric: str = SQUARED_EUCLIDEAN_DISTANCE,
+        seed: int | None = None,
+        use_mini_batch: bool = True,
+        mini_batch_steps_per_iteration: int = 1,
+        kmeans_plus_plus_num_retries: int = 2,
+        relative_tolerance: float | None = None,
+        config: RunConfig | None = None,
+        feature_columns: Iterable[Any] | None = None,
+    ) -> None:
+        if isinstance(initial_clusters, str):
+            starts = self.RANDOM_INIT, self.KMEANS_PLUS_PLUS_INIT
+            _require_one_of(starts, "initial_clusters", initial_clusters)
+        metrics = self.SQUARED_EUCLIDEAN_DISTANCE, self.COSINE_DISTANCE
+        _require_one_of(metrics, "distance_metric", distance_metric)
+        self._distance_metric = distance_metric
+        columns = column_list(feature_columns)
+
+        def model_fn(features: Any, mode: str, config: RunConfig) -> EstimatorSpec:
+            builder = clustering_ops.KMeans(
+                _points(features, columns),
+                num_clusters,
+                initial_clusters,
+                distance_metric,
+                use_mini_batch,
+                mini_batch_steps_per_iteration,
+                seed,
+                kmeans_plus_plus_num_retries,
+            )
+            return self._spec(builder, mode, config.is_chief, relative_tolerance)
+
+        super().__init__(model_fn, model_dir, config)
+
+    def cluster_centers(self) -> np.ndarray:
+        """Returns the centres, one in each row."""
+        return self.get_variable_value(self.CLUSTER_CENTERS_VAR_NAME)
+
+    def predict_cluster_index(self, input_fn: Callable[..., Any]) -> Iterator[Any]:
+        """Yields the index of the centre nearest to each point."""
+        return (row[self.CLUSTER_INDEX] for row in self.predict(input_fn, [self.CLUSTER_INDEX]))
+
+    def score(self, input_fn: Callable[..., Any]) -> Any:
+        """Returns the first batch's total distance, squared if Euclidean, from its centres."""
+        return self.evaluate(input_fn, steps=1)[self.SCORE]
+
+    def transform(self, input_fn: Callable[..., Any]) -> Iterator[np.ndarray]:
+        """Yields each point's distance, not squared, from every centre."""
+        squared = self._distance_metric == self.SQUARED_EUCLIDEAN_DISTANCE
+        for row in self.predict(input_fn, [self.ALL_DISTANCES]):
+            distances = row[self.ALL_DISTANCES]
+            # Rounding can take the square for a point on its centre below zero.
+            yield np.sqrt(np.maximum(distances, 0)) if squared else distances
+
+    def _spec(self, builder: Any, mode: str, chief: bool, tolerance: float | None) -> EstimatorSpec:
+        (distances,), (nearest,), scores, ready, choose, move = builder.training_graph()
+        loss = tf.reduce_sum(scores)
+        tf.compat.v1.summary.scalar("loss/raw", loss)
+        with tf.control_dependencies([move, loss]):
+            step = tf.compat.v1.assign_add(tf.compat.v1.train.get_global_step(), 1).op
+        predictions = {self.ALL_DISTANCES: distances, self.CLUSTER_INDEX: nearest}
+        outputs = {key: export.PredictOutput(value) for key, value in predictions.items()}
+        outputs[tf.saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY] = outputs[self.CLUSTER_INDEX]
+        hooks: list[Any] = [_FirstCentres(ready, choose if chief else None)]
+        if tolerance is not None:
+            hooks.append(_StopWhenSettled(loss, tolerance))
+        metrics = {self.SCORE: tf.compat.v1.metrics.mean(loss)}
+        return EstimatorSpec(mode, predictions, loss, step, metrics, outputs, training_hooks=hooks)
+
+
+def _require_one_of(allowed: tuple[str, ...], name: str, value: Any) -> None:
+    if value not in allowed:
+        raise ValueError(f"Unsupported {name}: {value!r}. Choose from {list(allowed)}.")
+
+
+def _points(features: Any, columns: list[Any]) -> Any:
+    if not isinstance(features, dict):
+        return features
+    if columns:
+        return tf.compat.v1.feature_column.input_layer(features, columns)
+    return tf.concat([features[key] for key in sorted(features)], 1)
+
+
+class _FirstCentres(train.SessionRunHook):
+    """Has the chief read batches until it has all centres, while other workers wait."""
+
+    def __init__(self, ready: Any, choose: Any) -> None:
+        self._ready = ready
+        self._choose = choose
+
+    def after_create_session(self, session: Any, coord: Any) -> None:
+        while not session.run(self._ready):
+            if self._choose is None:
+                time.sleep(1)
+            else:
+                session.run(self._choose)
+
+
+class _StopWhenSettled(train.SessionRunHook):
+    def __init__(self, loss: Any, tolerance: float) -> None:
+        self._loss = loss
+        self._tolerance = tolerance
+        self._last: float | None = None
+
+    def before_run(self, run_context: Any) -> Any:
+        return train.SessionRunArgs(self._loss)
+
+    def after_run(self, run_context: Any, run_values: Any) -> None:
+        last, self._last = self._last, run_values.results
+        if last is not None and abs(self._last - last) < self._tolerance * (1 + abs(last)):
+            run_context.request_stop()

@@ -1,0 +1,164 @@
+"""`Head`: the interface of 2.15's heads, and the training step that they share."""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from compat.estimator.canned import optimizers
+from compat.estimator.heads.keys import MetricKeys, with_head_name
+from compat.estimator.heads.task import Function
+from compat.estimator.spec import EstimatorSpec
+
+SUM_OVER_BATCH_SIZE = "sum_over_batch_size"
+
+
+class Head(abc.ABC):
+    """Turns a model's logits into its predictions, loss, metrics and `EstimatorSpec`.
+
+    All methods but `create_estimator_spec` also work eagerly. A subclass defines the abstract
+    members, and either `create_estimator_spec` or `_create_tpu_estimator_spec`.
+    """
+
+    @property
+    @abc.abstractmethod
+    def name(self) -> str | None:
+        """The suffix of this head's metric and summary keys."""
+
+    @property
+    @abc.abstractmethod
+    def logits_dimension(self) -> int:
+        """The size of the last axis of the logits."""
+
+    @property
+    @abc.abstractmethod
+    def loss_reduction(self) -> str:
+        """How the losses of a batch become one number: `"sum"` or `"sum_over_batch_size"`."""
+
+    @abc.abstractmethod
+    def loss(
+        self,
+        labels: Any,
+        logits: Any,
+        features: Any = None,
+        mode: str | None = None,
+        regularization_losses: Sequence[Any] | None = None,
+    ) -> Any:
+        """Returns the scalar to minimise, with `regularization_losses` added."""
+
+    @abc.abstractmethod
+    def predictions(self, logits: Any, keys: Sequence[str] | None = None) -> dict[Any, Any]:
+        """Returns the predictions named in `keys`, or all of them."""
+
+    @abc.abstractmethod
+    def metrics(self, regularization_losses: Sequence[Any] | None = None) -> dict[str, Any]:
+        """Returns new Keras 2 metrics by key."""
+
+    @abc.abstractmethod
+    def update_metrics(
+        self,
+        eval_metrics: dict[str, Any],
+        features: Any,
+        logits: Any,
+        labels: Any,
+        mode: str | None = None,
+        regularization_losses: Sequence[Any] | None = None,
+    ) -> dict[str, Any]:
+        """Adds a batch to the result of `metrics`, and returns it."""
+
+    def create_estimator_spec(
+        self,
+        features: Any,
+        mode: str,
+        logits: Any,
+        labels: Any = None,
+        optimizer: Any = None,
+        trainable_variables: Sequence[Any] | None = None,
+        train_op_fn: Function | None = None,
+        update_ops: Sequence[Any] | None = None,
+        regularization_losses: Sequence[Any] | None = None,
+    ) -> EstimatorSpec:
+        """Returns what a `model_fn` returns in `mode`.
+
+        Training takes either a Keras `optimizer` and its `trainable_variables`, or a
+        `train_op_fn` from the loss to an op. `update_ops` run with each step.
+        """
+        return self._create_tpu_estimator_spec(
+            features=features,
+            mode=mode,
+            logits=logits,
+            labels=labels,
+            optimizer=optimizer,
+            trainable_variables=trainable_variables,
+            train_op_fn=train_op_fn,
+            update_ops=update_ops,
+            regularization_losses=regularization_losses,
+        ).as_estimator_spec()
+
+    def _create_tpu_estimator_spec(self, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define create_estimator_spec.")
+
+    def _summary_key(self, key: str) -> str:
+        return with_head_name(self.name, key)
+
+
+def require_one_way_to_train(optimizer: Any, train_op_fn: Function | None) -> None:
+    """Raises `ValueError` unless exactly one of the two is given."""
+    if (optimizer is None) == (train_op_fn is None):
+        both = "be None" if optimizer is None else "be set"
+        raise ValueError(f"train_op_fn and optimizer cannot both {both}. Training needs just one.")
+
+
+def share_of_replica(loss: Any, reduction: str) -> Any:
+    """Scales a mean loss, since Keras optimizers add up the gradients of all replicas."""
+    replicas = tf.distribute.get_strategy().num_replicas_in_sync
+    return loss / replicas if reduction == SUM_OVER_BATCH_SIZE and replicas > 1 else loss
+
+
+def training_step(
+    head: Head,
+    loss: Any,
+    optimizer: Any,
+    variables: Sequence[Any] | None,
+    train_op_fn: Function | None,
+    update_ops: Sequence[Any] | None,
+) -> Any:
+    """Returns the `train_op` for the arguments of `create_estimator_spec`."""
+    require_one_way_to_train(optimizer, train_op_fn)
+    if not isinstance(update_ops, list | tuple | None):
+        raise ValueError(f"update_ops must be a list or a tuple, given: {update_ops!r}.")
+    # Checkpoints hold the optimizer's variables under this scope.
+    with tf.compat.v1.name_scope(""), tf.compat.v1.name_scope("training"):
+        if train_op_fn is not None:
+            step = train_op_fn(loss)
+        elif isinstance(variables, list | tuple):
+            scaled = share_of_replica(loss, head.loss_reduction)
+            step = optimizers.keras_step(optimizer, scaled, variables)
+        else:
+            raise ValueError(
+                f"optimizer needs a list of trainable_variables, given: {variables!r}."
+            )
+        return tf.group(step, *update_ops) if update_ops else step
+
+
+def penalty(regularization_losses: Sequence[Any] | None) -> Any:
+    """Returns the sum of the regularisation losses, or `None` when there are none."""
+    if regularization_losses is None or len(regularization_losses) == 0:
+        return None
+    return tf.add_n(list(regularization_losses))
+
+
+def summarize(head_name: str | None, loss: Any, regularization: Any, average: Any = None) -> None:
+    """Adds the training summaries of the losses that are not `None`, outside any name scope."""
+    values = {
+        MetricKeys.LOSS: loss,
+        MetricKeys.LOSS_MEAN: average,
+        MetricKeys.LOSS_REGULARIZATION: regularization,
+    }
+    with tf.compat.v1.name_scope(""):
+        for key, value in values.items():
+            if value is not None:
+                tf.compat.v1.summary.scalar(with_head_name(head_name, key), value)

@@ -1,0 +1,50 @@
+"""`numpy_input_fn`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from compat.estimator.inputs.batches import DEFAULT_CAPACITY, Batching, checked
+
+
+def numpy_input_fn(
+    x: Any,
+    y: Any = None,
+    batch_size: int = 128,
+    num_epochs: int | None = 1,
+    shuffle: bool | None = None,
+    queue_capacity: int = DEFAULT_CAPACITY,
+    num_threads: int = 1,
+) -> Callable[[], Any]:
+    """Returns an `input_fn` that gives batches of `x`, or of `(x, y)`.
+
+    Each of the two is an array or a dict of arrays with equally many rows, which is checked when
+    the `input_fn` is called. `num_epochs=None` repeats for ever. `shuffle` must be given.
+    """
+    batching = Batching(batch_size, num_epochs, shuffle, queue_capacity, num_threads)
+
+    def input_fn() -> Any:
+        if not isinstance(x, dict | np.ndarray):
+            raise TypeError(f"x must be a dict or array, given: {type(x).__name__}.")
+        if isinstance(x, dict) and isinstance(y, dict) and (both := x.keys() & y.keys()):
+            raise ValueError(f"{len(both)} duplicate keys are found in both x and y: {both}.")
+        data = _arrays("x", x) if y is None else (_arrays("x", x), _arrays("y", y))
+        arrays = tf.nest.flatten(data)
+        if len({len(array) for array in arrays}) > 1:
+            shapes = tf.nest.map_structure(lambda array: str(array.shape), data)
+            raise ValueError(f"Length of tensors in x and y is mismatched. Shapes: {shapes}.")
+        return tf.nest.pack_sequence_as(data, batching.tensors(arrays))
+
+    return input_fn
+
+
+def _arrays(name: str, values: Any) -> Any:
+    if not isinstance(values, dict):
+        return checked(name, values)
+    if not values:
+        raise ValueError(f"{name} cannot be an empty dict.")
+    return {key: checked(key, values[key]) for key in sorted(values)}

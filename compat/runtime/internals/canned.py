@@ -1,0 +1,110 @@
+"""What canned Estimators need from TensorFlow and Keras 2 under private names."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.python.checkpoint.checkpoint import frozen_saver
+from tensorflow.python.feature_column import feature_column as old_columns
+from tensorflow.python.feature_column import feature_column_v2 as columns
+from tensorflow.python.feature_column.feature_column_v2 import (
+    BucketizedColumn,
+    CategoricalColumn,
+    DenseColumn,
+    EmbeddingColumn,
+    FeatureTransformationCache,
+    HashedCategoricalColumn,
+    SharedEmbeddingColumn,
+    is_feature_column_v2,
+)
+from tensorflow.python.ops import clustering_ops
+
+__all__ = [
+    "ELEMENTWISE_COLUMNS",
+    "NUMERIC_COLUMNS",
+    "BucketizedColumn",
+    "CategoricalColumn",
+    "DenseColumn",
+    "EmbeddingColumn",
+    "FeatureTransformationCache",
+    "HashedCategoricalColumn",
+    "SharedEmbeddingColumn",
+    "clustering_ops",
+    "is_feature_column_v2",
+    "keras_clone",
+    "keras_is_graph_network",
+    "keras_metrics",
+    "keras_set_sample_weights",
+    "keras_step",
+    "keras_weights_are_set",
+    "object_saver",
+    "old_sequence_tensor",
+    "scoped_column_name",
+    "sorted_columns",
+]
+
+NUMERIC_COLUMNS = (columns.NumericColumn, old_columns._NumericColumn)
+# The categorical columns that map each value of one feature to one id.
+ELEMENTWISE_COLUMNS = (
+    HashedCategoricalColumn,
+    columns.IdentityCategoricalColumn,
+    columns.VocabularyFileCategoricalColumn,
+    columns.VocabularyListCategoricalColumn,
+)
+
+sorted_columns = columns._normalize_feature_columns
+scoped_column_name = columns._sanitize_column_name_for_variable_scope
+
+
+def old_sequence_tensor(column: Any, features: dict[str, Any]) -> Any:
+    """Returns a sequence column's values and lengths, with its variables in the current scope."""
+    return column._get_sequence_dense_tensor(old_columns._LazyBuilder(features), trainable=True)
+
+
+def keras_is_graph_network(model: Any) -> bool:
+    """Tells a functional or built sequential Keras 2 model from one that is only code."""
+    return bool(model._is_graph_network)
+
+
+def keras_weights_are_set(model: Any) -> bool:
+    """Tells whether a Keras 2 model's weights have values, which in a graph they get late."""
+    eager = tf.compat.v1.executing_eagerly_outside_functions()
+    return eager or any(hasattr(weight, "_keras_initialized") for weight in model.weights)
+
+
+def keras_clone(model: Any, inputs: Any, targets: Any, training: bool, **options: Any) -> Any:
+    """Rebuilds a Keras 2 model on tensors of the default graph, leaving `model` as it was."""
+    from tf_keras.src import backend
+    from tf_keras.src.models import cloning
+
+    backend.deprecated_internal_set_learning_phase(training)  # For this graph only.
+    clone = cloning.clone_and_build_model(model, inputs, targets, **options)
+    if options.get("optimizer_iterations") is not None:
+        backend.track_variable(options["optimizer_iterations"])
+    return clone
+
+
+def keras_set_sample_weights(clone: Any, weights: list[Any]) -> None:
+    """Weights the losses and weighted metrics of a compiled clone, one entry for each output."""
+    clone._compile_weights_loss_and_weighted_metrics(weights)
+
+
+def keras_step(clone: Any) -> Any:
+    """Returns the op that trains a compiled clone for one batch."""
+    clone._make_train_function()
+    return clone.train_function.updates_op
+
+
+def keras_metrics(clone: Any) -> list[Any]:
+    """Returns the metrics that a clone was compiled with."""
+    return list(clone._compile_metric_functions)
+
+
+def object_saver(model: Any, global_step: Any) -> Any:
+    """Returns a `Saver` whose keys are the object paths of `tf.train.Checkpoint`."""
+    model._track_trackable(global_step, "estimator_global_step")
+    view = tf.__internal__.tracking.ObjectGraphView(model)
+    saver = tf.compat.v1.train.Saver(view.frozen_saveable_objects(), sharded=True)
+    saver._object_restore_saver = frozen_saver(model)
+    return saver
