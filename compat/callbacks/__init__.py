@@ -1,0 +1,30 @@
+"""Paddle-style callbacks and `Model`, and adapters among hooks, Keras callbacks and these."""
+
+from compat.callbacks.adapters import as_hook, as_keras_callback, as_paddle_callback
+from compat.callbacks.builtin.checkpoint import ModelCheckpoint
+from compat.callbacks.builtin.monitors import EarlyStopping, ReduceLROnPlateau
+from compat.callbacks.builtin.progress import ProgBarLogger
+from compat.callbacks.builtin.scheduler import LRScheduler
+from compat.callbacks.builtin.tensorboard import TensorBoard
+from compat.callbacks.callback import Callback
+from compat.callbacks.metrics import Accuracy, Metric
+from compat.callbacks.model import Model
+
+VisualDL = TensorBoard
+
+__all__ = [
+    "Accuracy",
+    "Callback",
+    "EarlyStopping",
+    "LRScheduler",
+    "Metric",
+    "Model",
+    "ModelCheckpoint",
+    "ProgBarLogger",
+    "ReduceLROnPlateau",
+    "TensorBoard",
+    "VisualDL",
+    "as_hook",
+    "as_keras_callback",
+    "as_paddle_callback",
+]

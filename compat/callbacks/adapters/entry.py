@@ -1,0 +1,128 @@
+"""`as_keras_callback`, `as_paddle_callback` and `as_hook`."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from compat.callbacks.adapters.groups import GuestGroup, HookGroup, KerasGroup, PaddleGroup
+from compat.callbacks.adapters.guest import Guest
+from compat.callbacks.adapters.hook_guest import HookGuest
+from compat.callbacks.adapters.hook_host import FIND, HookHost, HookSettings
+from compat.callbacks.adapters.keras_guest import KerasGuest
+from compat.callbacks.adapters.keras_host import KerasHost
+from compat.callbacks.adapters.model_host import ModelHost
+from compat.callbacks.adapters.paddle_guest import PaddleGuest
+from compat.callbacks.callback import Style, flatten, style_of
+from compat.callbacks.checks import one_of, whole_number
+
+_GUESTS = {"hook": HookGuest, "keras": KerasGuest, "paddle": PaddleGuest}
+
+
+def as_keras_callback(callbacks: Any) -> Any:
+    """Makes one Keras callback of hooks and Paddle-style callbacks, one or a list.
+
+    Hooks may fetch `loss`, which is that batch's own, the global step, variables, metrics, a
+    layer's output by the layer's name, `gradients/LAYER/WEIGHT`, and what `expose` has named. All
+    come from the step's one forward pass. They do not see `fit`'s validation. Paddle-style
+    callbacks get Paddle's logs and order of events, and a `self.model` that can `save`.
+
+    A hook that feeds, and `steps_per_execution > 1` with anything that watches each step, raise
+    `ValueError` before the first step.
+    """
+    return _join(_parts(callbacks, "keras", KerasHost), KerasGroup)
+
+
+def as_paddle_callback(callbacks: Any) -> Any:
+    """Makes one callback for `Model` of hooks and Keras callbacks, one or a list.
+
+    Hooks may fetch what they may under `as_keras_callback`, and their `request_stop` takes effect
+    after the step. Keras callbacks get running means, and `on_epoch_end` after the evaluation, with
+    `val_*` in its logs.
+    """
+    return _join(_parts(callbacks, "paddle", ModelHost), PaddleGroup)
+
+
+def as_hook(
+    callbacks: Any,
+    *,
+    steps_per_epoch: int | None = None,
+    epochs: int | None = None,
+    model: Any = None,
+    optimizer: Any = None,
+    learning_rate: Any = None,
+    loss: Any = FIND,
+    metrics: Mapping[str, Any] | None = None,
+    validate: Callable[[], Mapping[str, Any]] | None = None,
+    batch_size: int | None = None,
+    mode: str = "train",
+) -> Any:
+    """Makes one hook of Keras callbacks and Paddle-style callbacks, one or a list.
+
+    Args:
+        callbacks: What to adapt. Each run of the session is a batch to them.
+        steps_per_epoch: Without it, the whole loop is one epoch. Epochs are counted from the
+            global step, so they carry on when training is resumed.
+        epochs: Stops the loop after this many.
+        model: What callbacks save and restore. By default, the one layer or module in the
+            session's `checkpoint`, or the graph's variables.
+        optimizer: The Keras optimizer. By default, the one in the session's `checkpoint`.
+        learning_rate: In a graph, the variable that holds the rate, or its name.
+        loss: A fetch, or None. By default it is the one named `loss`, or in a graph without one,
+            the last of `tf.GraphKeys.LOSSES`.
+        metrics: Further fetches, by their keys in the logs.
+        validate: Called after each epoch, it returns the evaluation's loss and metrics by name.
+        batch_size: For the logs, where the feeds do not show it.
+        mode: `train`, `eval` or `predict`: which events the callbacks get.
+    """
+    sizes = {"steps_per_epoch": steps_per_epoch, "epochs": epochs, "batch_size": batch_size}
+    for name, size in sizes.items():
+        if size is not None:
+            whole_number(name, size)
+    one_of("mode", mode, ("train", "eval", "predict"))
+    if (epochs or validate) and (steps_per_epoch is None or mode != "train"):
+        raise ValueError('epochs and validate need steps_per_epoch, and mode="train".')
+    if metrics is not None and not isinstance(metrics, Mapping):
+        metrics = {name: name for name in flatten(metrics)}
+    settings = HookSettings(
+        mode,
+        steps_per_epoch,
+        epochs,
+        batch_size,
+        model,
+        optimizer,
+        learning_rate,
+        loss,
+        dict(metrics or {}),
+        validate,
+    )
+    parts: list[Any] = []
+    for are_hooks, adjacent in itertools.groupby(_originals(callbacks), _is_hook):
+        members = list(adjacent)
+        if are_hooks:
+            parts += members
+        else:  # one host for both styles, so that `validate` is called once
+            guests = [_GUESTS[s](list(group)) for s, group in itertools.groupby(members, style_of)]
+            parts.append(HookHost(_join(guests, GuestGroup), settings))
+    return _join(parts, HookGroup)
+
+
+def _is_hook(member: Any) -> bool:
+    return style_of(member) == "hook"
+
+
+def _originals(callbacks: Any) -> list[Any]:
+    """Adapters are taken apart, so that nothing is translated twice and a round trip is exact."""
+    return [each for item in flatten(callbacks) for each in getattr(item, "_adapted", [item])]
+
+
+def _parts(callbacks: Any, own: Style, host: Callable[[Guest], Any]) -> list[Any]:
+    parts: list[Any] = []
+    for style, group in itertools.groupby(_originals(callbacks), style_of):
+        parts += group if style == own else [host(_GUESTS[style](list(group)))]
+    return parts
+
+
+def _join(parts: list[Any], group: type) -> Any:
+    return parts[0] if len(parts) == 1 else group(parts)

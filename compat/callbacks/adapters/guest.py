@@ -1,0 +1,98 @@
+"""The neutral events that pass between a loop of one style and callbacks of another."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+from compat.callbacks.steps import Outcome
+
+
+class InputEnded(Exception):
+    """A hook has said, before a step, that there is no more input."""
+
+
+def _nothing() -> None:
+    pass
+
+
+@dataclass
+class Run:
+    """One call of a loop, as guests see it.
+
+    Attributes:
+        phase: `train`, `eval` or `predict`. Evaluations may be nested in training.
+        stop: Ends the call after the current step.
+        stopping: Whether anyone has asked for training to end.
+        network: The Keras layer or `tf.Module`, if it is known.
+        steps: Per epoch, if known.
+        rising: For metrics by name, whether higher is better.
+        has_epochs: False if the one epoch lasts as long as the loop does.
+        build: Makes the network's weights. Only from `begin_batch`.
+        start_at: Makes the loop begin with this epoch. Only from `begin`.
+        before_reading, after_writing: Bring `network` and the weights that it copies into line.
+    """
+
+    phase: str
+    stop: Callable[[], None]
+    stopping: Callable[[], bool]
+    network: Any = None
+    optimizer: Any = None
+    epochs: int | None = None
+    steps: int | None = None
+    batch_size: int | None = None
+    verbose: Any = 0
+    metric_names: list[str] = field(default_factory=list)
+    rising: dict[str, bool] = field(default_factory=dict)
+    has_epochs: bool = True
+    build: Callable[[], None] = _nothing
+    start_at: Callable[[int], None] = lambda epoch: None
+    before_reading: Callable[[], None] = _nothing
+    after_writing: Callable[[], None] = _nothing
+
+
+class Guest:
+    """Callbacks of one style. `open` comes first and `release` last, even after an exception.
+
+    Between them: `begin`, then for each epoch `begin_epoch`, the batches, `end_pass`, perhaps a
+    nested evaluation, and `end_epoch`; then `end`. Evaluation and prediction have no epochs.
+    """
+
+    def __init__(self, members: list[Any]) -> None:
+        self.members = members
+
+    def per_step_members(self) -> list[Any]:
+        """Those that cannot do without an event for each step."""
+        return []
+
+    def open(self, run: Run) -> None:
+        self.run = run
+
+    def begin(self, phase: str, steps: int | None) -> None:
+        pass
+
+    def begin_epoch(self, epoch: int) -> None:
+        pass
+
+    def begin_batch(self, phase: str, index: int) -> Collection[str]:
+        """Returns the names that it wants in the step's `Outcome.values`."""
+        return ()
+
+    def end_batch(self, phase: str, index: int, outcome: Outcome) -> None:
+        pass
+
+    def abandon_batch(self) -> None:
+        """The step that was announced found no input."""
+
+    def end_pass(self, epoch: int) -> None:
+        pass
+
+    def end_epoch(self, epoch: int) -> None:
+        pass
+
+    def end(self, phase: str) -> None:
+        pass
+
+    def release(self) -> None:
+        """May be called at any time, and more than once."""

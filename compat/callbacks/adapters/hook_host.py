@@ -1,0 +1,211 @@
+"""The hook that carries a guest under a monitored session or an Estimator."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from compat.callbacks.adapters.graph_state import GraphState
+from compat.callbacks.adapters.guest import Guest, Run
+from compat.callbacks.data import size_of
+from compat.callbacks.steps import Outcome
+from compat.runtime.internals import execution
+from compat.train.native.shadow import ShadowGraph
+from compat.train.protocol import (
+    SessionRunArgs,
+    SessionRunContext,
+    SessionRunHook,
+    SessionRunValues,
+)
+
+v1 = tf.compat.v1
+FIND = "auto"
+
+
+@dataclass(frozen=True)
+class HookSettings:
+    """The arguments of `as_hook`."""
+
+    mode: str = "train"
+    steps_per_epoch: int | None = None
+    epochs: int | None = None
+    batch_size: int | None = None
+    model: Any = None
+    optimizer: Any = None
+    learning_rate: Any = None
+    loss: Any = FIND
+    metrics: Mapping[str, Any] = field(default_factory=dict)
+    validate: Callable[[], Mapping[str, Any]] | None = None
+
+
+class HookHost(SessionRunHook):
+    def __init__(self, guest: Guest, settings: HookSettings) -> None:
+        self._guest = guest
+        self._adapted = guest.members
+        self._settings = settings
+        self._phase = settings.mode
+
+    def begin(self) -> None:
+        settings = self._settings
+        native = isinstance(v1.get_default_graph(), ShadowGraph)
+        if native and settings.learning_rate is not None:
+            raise ValueError("learning_rate= is for graphs. With native steps, pass optimizer=.")
+        self._guest.release()
+        self._graph = None if native else GraphState(settings.learning_rate)
+        self._global_step = v1.train.get_global_step()
+        self._fetches = dict(settings.metrics)
+        self._finds_loss = isinstance(settings.loss, str) and settings.loss == FIND
+        loss = settings.loss
+        if self._finds_loss:
+            loss = None if native or self._phase == "predict" else _loss_of_graph()
+        if loss is not None:
+            self._fetches["loss"] = loss
+        self._started = self._stop = self._in_epoch = self._in_batch = False
+        self._steps_in_epoch = 0
+
+    @contextlib.contextmanager
+    def _events(self, context: SessionRunContext | None = None) -> Iterator[None]:
+        """Callbacks compute eagerly, whatever the session runs."""
+        try:
+            with execution.eager_mode():
+                yield
+                if self._graph is not None:
+                    self._graph.write_rate(self._step)
+        except BaseException:
+            self._guest.release()
+            raise
+        if self._stop and context is not None:
+            context.request_stop()
+
+    def after_create_session(self, session: Any, coord: Any) -> None:
+        if self._graph is not None:
+            self._graph.connect(session)
+        if self._started:  # recovery: to the callbacks, it is still the same run
+            return
+        counted = self._phase == "train" and self._global_step is not None
+        self._started, self._step = True, int(session.run(self._global_step)) if counted else 0
+        with self._events():
+            self._guest.open(self._describe(session))
+            self._guest.begin(self._phase, self._settings.steps_per_epoch)
+        epochs = self._settings.epochs
+        if epochs is not None and self._place()[0] >= epochs:
+            coord.request_stop()  # a resumed run that was already complete
+
+    def _describe(self, session: Any) -> Run:
+        settings, graph = self._settings, self._graph
+        names = ["loss"] if self._phase != "predict" and settings.loss is not None else []
+        run = Run(
+            self._phase,
+            lambda: setattr(self, "_stop", True),
+            lambda: self._stop,
+            settings.model,
+            settings.optimizer,
+            epochs=settings.epochs,
+            steps=settings.steps_per_epoch,
+            batch_size=settings.batch_size,
+            metric_names=names + list(settings.metrics),
+            has_epochs=settings.steps_per_epoch is not None,
+            start_at=self._start_at,
+        )
+        if graph is None:
+            saved = vars(session.state.checkpoint).values()
+            if run.network is None:
+                run.network = _only(saved, (keras.Layer, tf.Module))
+            if run.optimizer is None:
+                run.optimizer = _only(saved, (keras.Optimizer,))
+            if run.optimizer is None:
+                run.optimizer = getattr(run.network, "optimizer", None)
+        else:
+            run.optimizer = graph.optimizer if run.optimizer is None else run.optimizer
+            if run.network is None:
+                run.network = graph.network
+                run.before_reading, run.after_writing = graph.read, graph.write
+        return run
+
+    def _start_at(self, epoch: int) -> None:
+        self._step = max(self._step, epoch * (self._settings.steps_per_epoch or 0))
+
+    def _place(self) -> tuple[int, int]:
+        """The epoch, and the step within it."""
+        length = self._settings.steps_per_epoch
+        return divmod(self._step, length) if length and self._phase == "train" else (0, self._step)
+
+    def before_run(self, run_context: SessionRunContext) -> SessionRunArgs:
+        epoch, index = self._place()
+        if not self._in_batch:  # or else this is another try at a step that failed
+            with self._events(run_context):
+                if self._phase == "train" and not self._in_epoch:
+                    self._in_epoch, self._steps_in_epoch = True, 0
+                    self._guest.begin_epoch(epoch)
+                self._in_batch = True
+                self._guest.begin_batch(self._phase, index)
+        return SessionRunArgs(self._fetches)
+
+    def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
+        values = dict(run_values.results)
+        if self._finds_loss and self._graph is None and self._phase != "predict":
+            values["loss"] = run_context.session.run("loss")
+        feeds = (run_context.original_args.feed_dict or {}).values()
+        size = next(filter(None, map(size_of, feeds)), self._settings.batch_size)
+        epoch, index = self._place()
+        self._step += 1
+        self._steps_in_epoch += 1
+        self._in_batch = False
+        with self._events(run_context):
+            self._guest.end_batch(self._phase, index, _outcome(values, size))
+            if self._place()[0] > epoch:
+                self._end_epoch(epoch)
+                self._stop |= epoch + 1 == self._settings.epochs
+
+    def _end_epoch(self, epoch: int) -> None:
+        guest, validate = self._guest, self._settings.validate
+        self._in_epoch = False
+        guest.end_pass(epoch)
+        if validate is not None:
+            guest.begin("eval", 1)
+            guest.begin_batch("eval", 0)
+            values = validate()
+            if not isinstance(values, Mapping):
+                raise TypeError(f'validate must return {{"loss": ..., ...}}, but gave {values!r}.')
+            guest.end_batch("eval", 0, _outcome(dict(values), None))
+            guest.end("eval")
+        guest.end_epoch(epoch)
+
+    def end(self, session: Any) -> None:
+        with self._events():
+            # An epoch that the end of the input cut off before its first step has no results.
+            if self._in_epoch and self._steps_in_epoch:
+                self._end_epoch(self._place()[0])
+            self._guest.end(self._phase)
+        self._guest.release()
+
+
+def _outcome(values: dict[str, Any], size: int | None) -> Outcome:
+    losses = [np.mean(values.pop("loss"))] if "loss" in values else []
+    arrays = {name: np.asarray(value) for name, value in values.items()}
+    metrics = {name: array if array.ndim else array.item() for name, array in arrays.items()}
+    return Outcome(size, losses, metrics, outputs=metrics)
+
+
+def _only(objects: Any, kinds: tuple[type, ...]) -> Any:
+    found = [item for item in objects if isinstance(item, kinds)]
+    return found[0] if len(found) == 1 else None
+
+
+def _loss_of_graph() -> Any:
+    with contextlib.suppress(KeyError):
+        named = v1.get_default_graph().get_tensor_by_name("loss:0")
+        if named.dtype.is_floating:
+            return named
+    if collected := v1.get_collection(v1.GraphKeys.LOSSES):
+        return collected[-1]  # where an Estimator puts its spec's loss
+    raise ValueError(
+        'The graph has no tensor named "loss" and nothing in tf.GraphKeys.LOSSES. Pass '
+        "as_hook(..., loss=tensor), or loss=None if the callbacks need none."
+    )

@@ -1,0 +1,187 @@
+"""The Keras callback that carries a guest under `fit`, `evaluate` and `predict`."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from compat.callbacks.adapters import keras_call
+from compat.callbacks.adapters.guest import Guest, InputEnded, Run
+from compat.callbacks.adapters.keras_guest import KERAS_PHASE, STOP_FLAG
+from compat.callbacks.callback import Logs
+from compat.callbacks.network import is_built
+from compat.callbacks.steps import Outcome
+from compat.runtime.internals import callbacks as internals
+
+_KerasCallback: Any = keras.callbacks.Callback
+
+
+class KerasHost(_KerasCallback):
+    def __init__(self, guest: Guest) -> None:
+        super().__init__()
+        self._guest = guest
+        self._adapted = guest.members
+        self._phase = ""
+        self._loops: dict[str, FrameType | None] = {}
+        self._gate: keras_call.Gate | None = None
+        self._unwatch: Callable[[], None] | None = None
+
+    def set_model(self, model: Any) -> None:
+        self.release()
+        super().set_model(model)
+        self._watch(keras_call.find_call()[0])
+
+    def _watch(self, callback_list: Any) -> None:
+        if callback_list is not None and self._unwatch is None:
+            self._unwatch = keras_call.watch_for_errors(callback_list, self.release)
+
+    def release(self) -> None:
+        self._drop_gate()
+        unwatch, self._unwatch = self._unwatch, None
+        self._phase, self._loops, self._batch = "", {}, None
+        if unwatch is not None:
+            unwatch()
+        self._guest.release()
+
+    def _drop_gate(self) -> None:
+        if self._gate is not None:
+            self._gate.leave()
+            self._gate = None
+
+    def _begin(self, phase: str, logs: Logs | None = None) -> None:
+        nested = phase == "eval" and self._phase == "train"
+        callback_list, loop = keras_call.find_call()
+        try:
+            if nested:
+                self._end_pass()
+            else:
+                self._drop_gate()
+                self._watch(callback_list)
+                self._open(phase, loop)
+            self._loops[phase] = loop
+            self._guest.begin(phase, None if nested else (self.params or {}).get("steps"))
+        except BaseException:
+            self.release()
+            raise
+
+    def _open(self, phase: str, loop: FrameType | None) -> None:
+        model, params = self.model, self.params or {}
+        self._fused = loop is not None and model.steps_per_execution != 1
+        if self._fused and (watchers := self._guest.per_step_members()):
+            raise ValueError(
+                f"{type(watchers[0]).__name__} must see every step, but the model has "
+                f"steps_per_execution={model.steps_per_execution}. Compile it with "
+                "steps_per_execution=1."
+            )
+        self._phase, self._in_pass = phase, False
+        self._built = is_built(model)
+        self._wanted: dict[str, frozenset[str]] = dict.fromkeys(KERAS_PHASE, frozenset())
+        self._run = Run(
+            phase,
+            functools.partial(setattr, model, STOP_FLAG[phase], True),
+            lambda: phase == "train" and getattr(model, "stop_training", False),
+            model,
+            getattr(model, "optimizer", None),
+            epochs=params.get("epochs"),
+            steps=params.get("steps"),
+            batch_size=None if loop is None else loop.f_locals.get("batch_size"),
+            verbose={"auto": 1}.get(params.get("verbose", 0), params.get("verbose", 0)),
+            metric_names=[] if phase == "predict" else ["loss"],
+            build=self._build,
+        )
+        self._guest.open(self._run)
+
+    def _build(self) -> None:
+        if self._batch is not None and type(self.model).call is not keras.Model.call:
+            inputs = keras.utils.unpack_x_y_sample_weight(self._batch)[0]
+            if not isinstance(tf.nest.flatten(inputs)[0], tf.distribute.DistributedValues):
+                self.model(inputs)
+
+    def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
+        self._epoch, self._in_pass = epoch, True
+        self._guest.begin_epoch(epoch)
+
+    def _begin_batch(self, phase: str, batch: int, logs: Logs | None = None) -> None:
+        loop = self._loops.get(phase)
+        self._current, self._announced = (phase, batch), False
+        self._batch, self._values = None, {}
+        # Keras announces a batch before it knows that there is one. Unless the count is known, the
+        # guest hears of it only when it has arrived.
+        sized = phase == self._phase != "predict" and self._run.steps is not None
+        if self._fused and phase == "train":
+            self._updates = int(self.model.optimizer.iterations.numpy())
+        if loop is not None and not self._fused:
+            self._gate = keras_call.Gate.of(self.model, KERAS_PHASE[phase], loop, sized)
+            self._gate.hosts.append(self)
+        if loop is None or (sized and self._built and not self._fused):
+            try:
+                self._announce()
+            except InputEnded:
+                raise StopIteration from None
+
+    def _announce(self) -> frozenset[str]:
+        phase, index = self._current
+        if not self._announced:
+            self._announced = self._built = True
+            # Names stay wanted, so that hooks that ask in turn need one more trace each at most.
+            self._wanted[phase] = self._wanted[phase].union(self._guest.begin_batch(phase, index))
+        return self._wanted[phase]
+
+    def admit(self, batch: Any) -> frozenset[str]:
+        self._batch = batch
+        return self._announce()
+
+    def take(self, batch: Any, values: dict[str, Any]) -> None:
+        self._values = values
+
+    def _end_batch(self, phase: str, batch: int, logs: Logs | None = None) -> None:
+        self._announce()
+        metrics, values = dict(logs or {}), self._values
+        outcome = Outcome(values=values)
+        if self._batch is not None:
+            outcome.size = keras_call.rows_in(self._batch)
+        if phase == "predict":
+            outcome.outputs = values["outputs"] = metrics.get("outputs")
+        else:
+            reported = metrics.pop("loss", None)
+            if self._gate is None and reported is not None:
+                values["loss"] = reported  # the steps were not ours to look into
+            outcome.metrics, outcome.losses = metrics, [values["loss"]] if "loss" in values else []
+        if self._fused and phase == "train":
+            outcome.steps = int(self.model.optimizer.iterations.numpy()) - self._updates
+        self._gate = self._batch = None
+        self._guest.end_batch(phase, batch, outcome)
+
+    def _end_pass(self) -> None:
+        self._drop_gate()
+        self._guest.abandon_batch()
+        if self._in_pass:
+            self._in_pass = False
+            self._run.rising |= internals.directions_of_compiled_metrics(self.model)
+            self._guest.end_pass(self._epoch)
+
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
+        self._end_pass()
+        self._guest.end_epoch(epoch)
+
+    def _end(self, phase: str, logs: Logs | None = None) -> None:
+        self._drop_gate()
+        self._guest.abandon_batch()
+        self._guest.end(phase)
+        if phase == self._phase:
+            self.release()
+
+
+for _phase, _keras_phase in KERAS_PHASE.items():
+    for _event, _method in [
+        ("begin", KerasHost._begin),
+        ("batch_begin", KerasHost._begin_batch),
+        ("batch_end", KerasHost._end_batch),
+        ("end", KerasHost._end),
+    ]:
+        setattr(KerasHost, f"on_{_keras_phase}_{_event}", functools.partialmethod(_method, _phase))

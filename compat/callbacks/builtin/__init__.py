@@ -1,0 +1,1 @@
+"""The callbacks that ship with `Model`."""

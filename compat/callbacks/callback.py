@@ -1,0 +1,111 @@
+"""What a Paddle-style callback is, and how the three styles are told apart."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+Logs = dict[str, Any]
+Style = Literal["hook", "keras", "paddle"]
+
+
+class Callback:
+    """Extends `Model.fit`, `evaluate` and `predict`. Events reach callbacks in list order.
+
+    A subclass need not call `super().__init__()`. After an exception no further event fires.
+
+    Attributes:
+        model: The `Model`. Setting `model.stop_training` ends `fit` after the current epoch.
+        params: `batch_size`, `epochs`, `steps`, `verbose` and `metrics`, a list of names.
+    """
+
+    model: Any = None
+    params: Any = None
+
+    def __init__(self) -> None:
+        self.model = None
+        self.params = {}
+
+    def set_params(self, params: dict[str, Any]) -> None:
+        self.params = params
+
+    def set_model(self, model: Any) -> None:
+        self.model = model
+
+    def on_train_begin(self, logs: Logs | None = None) -> None:
+        """Opens `fit`. `logs` is None."""
+
+    def on_train_end(self, logs: Logs | None = None) -> None:
+        """Closes `fit`, with the logs of the last batch, which may be one of evaluation."""
+
+    def on_eval_begin(self, logs: Logs | None = None) -> None:
+        """Opens an evaluation, with `steps` and `metrics`. In `fit` it follows `on_epoch_end`."""
+
+    def on_eval_end(self, logs: Logs | None = None) -> None:
+        """Closes an evaluation, with the logs of its last batch."""
+
+    def on_predict_begin(self, logs: Logs | None = None) -> None:
+        """Opens `predict`, with `steps`."""
+
+    def on_predict_end(self, logs: Logs | None = None) -> None:
+        """Closes `predict`, with the logs of its last batch."""
+
+    def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
+        """Opens a pass over the training data. Epochs count from 0, and `logs` is None."""
+
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
+        """Closes a pass over the training data, with the logs of its last batch."""
+
+    def on_train_batch_begin(self, step: int, logs: Logs | None = None) -> None:
+        """Precedes a training step. Steps count from 0 in each epoch, and `logs` is None."""
+
+    def on_train_batch_end(self, step: int, logs: Logs | None = None) -> None:
+        """Gets this batch's `loss` as a list, the pass's metrics so far, `step`, `batch_size`."""
+
+    def on_eval_batch_begin(self, step: int, logs: Logs | None = None) -> None:
+        """Precedes an evaluation step. `logs` is None."""
+
+    def on_eval_batch_end(self, step: int, logs: Logs | None = None) -> None:
+        """Gets what `on_train_batch_end` gets, for an evaluation step."""
+
+    def on_predict_batch_begin(self, step: int, logs: Logs | None = None) -> None:
+        """Precedes a prediction step, with the previous step's logs."""
+
+    def on_predict_batch_end(self, step: int, logs: Logs | None = None) -> None:
+        """Gets `step` and `batch_size`."""
+
+
+EVENTS = tuple(name for name in vars(Callback) if name.startswith("on_"))
+
+
+def fire(callbacks: list[Any], method: str, *arguments: Any) -> None:
+    """Calls a method on each callback that has it."""
+    for callback in callbacks:
+        handler = getattr(callback, method, None)
+        if handler is not None:
+            handler(*arguments)
+
+
+def flatten(items: Any) -> Iterator[Any]:
+    """The members of one callback, of None, or of lists of them."""
+    if isinstance(items, (list, tuple, Iterator)):
+        for item in items:
+            yield from flatten(item)
+    elif items is not None:
+        yield items
+
+
+def style_of(item: Any) -> Style:
+    if isinstance(item, type):
+        raise TypeError(f"Got the class {item.__name__}. Pass an instance: {item.__name__}(...).")
+    if isinstance(item, Callback):
+        return "paddle"
+    if hasattr(item, "before_run"):
+        return "hook"
+    if hasattr(item, "on_test_begin"):
+        return "keras"
+    if any(hasattr(item, event) for event in EVENTS):
+        return "paddle"
+    raise TypeError(
+        f"Expected a SessionRunHook, a Keras callback or a Paddle-style callback, but got {item!r}."
+    )

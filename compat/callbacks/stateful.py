@@ -1,0 +1,87 @@
+"""The part of `Model` that callbacks act on, which adapters also build around other loops."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from compat.callbacks import saving
+from compat.callbacks.inputs import Inputs, specs_of, zeros_of
+from compat.callbacks.network import Caller, is_built, weights_of
+from compat.callbacks.optimizer import OptimizerView
+
+
+class ModelState:
+    def __init__(self, network: Any, inputs: Any = None, labels: Any = None) -> None:
+        self.network = network
+        self.mode = "train"
+        self.stop_training = False
+        self._inputs = Inputs(network, inputs, labels)
+        self._optimizer: OptimizerView | None = None
+        self._save_dir: Any = None
+        self._rising: dict[str, bool] = {}
+        self._cleanup = contextlib.ExitStack()
+
+    @property
+    def optimizer(self) -> Any:
+        """The Keras optimizer, or None."""
+        return None if self._optimizer is None else self._optimizer.keras_optimizer
+
+    def parameters(self) -> list[Any]:
+        """The network's weights, trainable or not."""
+        return weights_of(self.network)
+
+    def save(self, path: Any, training: bool = True) -> None:
+        """Writes the weights and the optimizer's state as a checkpoint with the prefix `path`.
+
+        It appears whole or not at all. Weights that have turned NaN or infinite replace no finite
+        ones: they go to `<path>.non-finite`, with a warning. With `training=False` it writes a
+        SavedModel for inference instead, in the directory `path`.
+
+        Raises:
+            DirectoryInUseError: Another process is writing checkpoints to that directory.
+        """
+        described = self._inputs.described
+        if training:
+            saving.save(path, self.network, self._optimizer, described)
+            return
+        if not described:
+            raise ValueError(
+                "An export needs the shapes of the inputs. Run a batch first, or make the model "
+                "as Model(network, inputs=[tf.TensorSpec(...)])."
+            )
+        call = Caller(self.network)
+        saving.export(path, self.network, lambda *inputs: call(inputs, False), specs_of(described))
+
+    def load(self, path: Any, skip_mismatch: bool = False, reset_optimizer: bool = False) -> None:
+        """Restores what `save` wrote, or else raises and changes no weight.
+
+        Args:
+            path: The prefix, or a directory for its newest whole checkpoint.
+            skip_mismatch: Whether to leave out, with a warning, what does not fit.
+            reset_optimizer: Whether to leave the optimizer as it is. Otherwise its state comes
+                back too, provided that `prepare` has been called.
+
+        Raises:
+            tf.errors.DataLossError: A file is damaged. The message names it.
+            ValueError: The checkpoint is of another network or optimizer.
+        """
+        stored = saving.Stored(path)
+        if not is_built(self.network) and (described := stored.notes["inputs"]):
+            self._build(zeros_of(described))
+            self._inputs.described = self._inputs.described or described
+        stored.load(self.network, None if reset_optimizer else self._optimizer, skip_mismatch)
+
+    def _build(self, inputs: Any) -> None:
+        with tf.init_scope():
+            Caller(self.network)(inputs, False)
+
+    def _at_exit(self, release: Callable[[], Any]) -> None:
+        """Has `release` called when the current call ends, even if that is by an exception."""
+        self._cleanup.callback(release)
+
+    def _on_termination(self, save: Callable[[], None]) -> None:
+        """Has `save` called on SIGTERM, between steps, where the loop is ours."""

@@ -1,0 +1,185 @@
+"""One step of training, evaluation or prediction, compiled unless it is to run eagerly."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from compat.callbacks.data import as_fields, as_tensors, size_of
+from compat.callbacks.network import Caller, is_built, trainable_weights_of, weights_of
+from compat.callbacks.objectives import Loss, Metrics
+from compat.callbacks.optimizer import OptimizerView
+from compat.callbacks.taps import Patch, Taps
+from compat.runtime.internals import callbacks as internals
+
+
+@dataclass
+class Outcome:
+    """What a step gave.
+
+    Attributes:
+        size: The number of examples, if it is known.
+        losses: This batch's own.
+        metrics: Their values over the pass so far, by name.
+        values: The named tensors that were asked for.
+        outputs: The network's, when predicting.
+        metric_returns: What each metric's update returned.
+        steps: More than 1 if Keras has fused several.
+    """
+
+    size: int | None = None
+    losses: list[Any] = field(default_factory=list)
+    metrics: dict[str, Any] = field(default_factory=dict)
+    values: dict[str, Any] = field(default_factory=dict)
+    outputs: Any = None
+    metric_returns: list[Any] = field(default_factory=list)
+    steps: int = 1
+
+
+class Steps:
+    def __init__(
+        self,
+        network: Any,
+        optimizer: OptimizerView | None,
+        loss: Loss | None,
+        metrics: Metrics,
+        compile: Callable[[Any], Any],
+    ) -> None:
+        self.call = Caller(network)
+        self.optimizer, self.loss, self.metrics = optimizer, loss, metrics
+        self._network = network
+        self._compile = compile
+        self._functions: dict[Any, Any] = {}
+        self._pending: list[Any] | None = None
+        self._trained: list[int] | None = None
+        self.look_at_weights()
+
+    def look_at_weights(self) -> None:
+        """Drops the compiled steps if layers have been frozen or unfrozen since they were made."""
+        weights = weights_of(self._network)
+        trained = [id(weight) for weight in weights if weight.trainable]
+        if self._trained and trained != self._trained:
+            self._functions.clear()
+            self._pending = None
+        self._trained = trained if is_built(self._network) else None
+        double = any(tf.as_dtype(weight.dtype) == tf.float64 for weight in weights)
+        double |= getattr(self._network, "compute_dtype", None) == "float64"
+        self.float_dtype = tf.float64 if double else tf.float32
+
+    def drop_pending(self) -> None:
+        self._pending = None
+
+    def run(
+        self,
+        phase: str,
+        inputs: list[Any],
+        labels: list[Any],
+        names: frozenset[str] = frozenset(),
+        update: bool = True,
+    ) -> Outcome:
+        """Without `update`, a training step's gradients are added to those of the next update."""
+        inputs, labels = ([as_tensors(v, self.float_dtype) for v in x] for x in (inputs, labels))
+        accumulates = phase == "train" and (not update or self._pending is not None)
+        key = (phase, accumulates, names)
+        if key not in self._functions:
+            self._functions[key] = self._make(*key)
+        function, patch = self._functions[key]
+        if phase == "train" and self.optimizer is not None:
+            self.optimizer.before_update()
+        with patch:
+            result = function(inputs, labels)
+        if self._trained is None:
+            self.look_at_weights()
+        if accumulates:
+            self._accumulate(result["gradients"], update)
+        outcome = Outcome(
+            size_of(inputs), result["losses"], {}, result["values"], result["outputs"]
+        )
+        if phase != "predict" and self.metrics.members:
+            outcome.metric_returns, outcome.metrics = self.metrics.update_after_step(
+                _output_list(result["outputs"]), labels, result["metrics"]
+            )
+        return outcome
+
+    def _make(self, phase: str, accumulates: bool, names: frozenset[str]) -> tuple[Any, Patch]:
+        taps = Taps(self._network, names)
+        optimizer: Any = getattr(self.optimizer, "keras_optimizer", None)
+        training, scored = phase == "train", phase != "predict"
+        keeps_outputs = not scored or self.metrics.need_outputs
+
+        # Only the user's own code needs AutoGraph, and converting ours takes a second.
+        forward = _with_autograph(self.call.__call__)
+        loss = _with_autograph(self.loss) if self.loss and scored else None
+
+        def step(inputs: list[Any], labels: list[Any]) -> dict[str, Any]:
+            taps.take()
+            with tf.GradientTape() if training else contextlib.nullcontext() as tape:
+                raw = forward(inputs, training)
+                outputs = _output_list(raw)
+                losses = self._with_penalties(loss(outputs, labels)) if loss else []
+                total = sum(losses[1:], losses[0]) if losses else None
+                scaled = optimizer.scale_loss(total) if training else None
+            gradients = []
+            if tape is not None:
+                weights = trainable_weights_of(self._network)
+                gradients = tape.gradient(scaled, weights) if weights else []
+                if all(gradient is None for gradient in gradients):
+                    raise ValueError(
+                        "The loss depends on no trainable weight, so training would change "
+                        "nothing. Compute it with TensorFlow's ops, and unfreeze some layer."
+                    )
+                taps.note_gradients(gradients, weights, optimizer)
+                if not accumulates:
+                    optimizer.apply_gradients(zip(gradients, weights))
+            values = taps.take()
+            values |= {k: v for k, v in [("loss", total), ("outputs", raw)] if k in names}
+            return {
+                "losses": losses,
+                "outputs": raw if keeps_outputs else None,
+                "metrics": self.metrics.update_in_step(outputs, labels) if scored else [],
+                "gradients": gradients if accumulates else [],
+                "values": {name: value for name, value in values.items() if value is not None},
+            }
+
+        return self._compile(step), Patch(taps.layer_changes())
+
+    def _with_penalties(self, losses: list[Any]) -> list[Any]:
+        """Adds what Keras layers ask for with regularizers and `add_loss` to the first loss."""
+        losses = [tf.cast(loss, self.float_dtype) for loss in losses]
+        for penalty in self._network.losses if isinstance(self._network, keras.Layer) else ():
+            losses[0] += tf.cast(tf.reduce_sum(penalty), self.float_dtype)
+        return losses
+
+    def _accumulate(self, gradients: list[Any], update: bool) -> None:
+        dense = [None if g is None else tf.convert_to_tensor(g) for g in gradients]
+        if self._pending is not None:
+            dense = [
+                a if b is None else b if a is None else a + b for a, b in zip(self._pending, dense)
+            ]
+        self._pending = None if update else dense
+        if update:
+            if "apply" not in self._functions:
+                self._functions["apply"] = self._compile(self._apply)
+            self._functions["apply"](dense)
+
+    def _apply(self, gradients: list[Any]) -> None:
+        assert self.optimizer is not None
+        self.optimizer.apply_gradients(zip(gradients, trainable_weights_of(self._network)))
+
+
+def _output_list(outputs: Any) -> list[Any]:
+    return [outputs] if isinstance(outputs, Mapping) else as_fields(outputs)
+
+
+def _with_autograph(function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*arguments: Any) -> Any:
+        if tf.executing_eagerly():
+            return function(*arguments)
+        return internals.with_autograph(function)(*arguments)
+
+    return call
