@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import os
 import tempfile
 from collections.abc import Callable, Generator, Iterable
@@ -16,9 +15,12 @@ from compat.estimator import arguments, evaluation, graphs, prediction, training
 from compat.estimator.arguments import Path, path_text
 from compat.estimator.cluster import TaskType
 from compat.estimator.export import saved_model
+from compat.estimator.input_state import CheckpointInputPipelineHook
 from compat.estimator.mode_keys import ModeKeys
+from compat.estimator.predictor import Predictor
 from compat.estimator.run_config import RunConfig, default_session_config
 from compat.estimator.spec import EstimatorSpec
+from compat.estimator.tf2 import building
 from compat.runtime.internals.estimator import fn_args
 from compat.runtime.logs import logger
 from compat.train import checkpoints
@@ -56,7 +58,7 @@ class Estimator:
         self._eval_distribution = self._config.eval_distribute
         self._device_fn = graphs.device_function(self._config)
         self._model_fn = model_fn
-        self._params: Any = copy.deepcopy(params or {})
+        self._params: Any = building.copy_params(params or {})
         logger.info("Using config: %s", vars(self._config))
 
     @property
@@ -72,7 +74,7 @@ class Estimator:
     @property
     def params(self) -> Any:
         """A deep copy of the `params` given at construction."""
-        return copy.deepcopy(self._params)
+        return building.copy_params(self._params)
 
     @property
     def model_fn(self) -> _Function:
@@ -193,6 +195,21 @@ class Estimator:
             for batch in batches:
                 yield from prediction.examples(batch) if yield_single_examples else (batch,)
 
+    def predictor(
+        self,
+        serving_input_receiver_fn: _Function | None = None,
+        *,
+        predict_keys: Iterable[str] | None = None,
+        checkpoint_path: Path | None = None,
+    ) -> Predictor:
+        """Returns a function from a batch of features to predictions, which keeps the model loaded.
+
+        It takes an array or a dict of them: the features, or else the receiver's tensors. Unless
+        given `checkpoint_path`, it moves on to each new checkpoint at the next request. Without a
+        checkpoint, raises `ValueError`.
+        """
+        return Predictor(self, serving_input_receiver_fn, predict_keys, path_text(checkpoint_path))
+
     def export_saved_model(
         self,
         export_dir_base: Path,
@@ -248,7 +265,7 @@ class Estimator:
             name
             for name in vars(Estimator)
             if not name.startswith("_")
-            and name != "model_fn"
+            and name not in ("model_fn", "predictor")
             and getattr(type(self), name) is not getattr(Estimator, name)
         ]
         if overridden:
@@ -323,15 +340,19 @@ class Estimator:
                 "argument, or return only features."
             )
         logger.info("Calling model_fn.")
-        result = arguments.call_by_name(
-            self._model_fn,
-            features=features,
-            labels=labels,
-            mode=mode,
-            params=self._model_fn_params(mode),
-            config=config,
-        )
-        spec = self._as_estimator_spec(result)
+
+        def call(features: Any, labels: Any) -> EstimatorSpec:
+            result = arguments.call_by_name(
+                self._model_fn,
+                features=features,
+                labels=labels,
+                mode=mode,
+                params=self._model_fn_params(mode),
+                config=config,
+            )
+            return self._as_estimator_spec(result)
+
+        spec = building.build(call, features, labels, self._config, self.latest_checkpoint)
         logger.info("Done calling model_fn.")
         return spec
 
@@ -377,6 +398,9 @@ class Estimator:
     ) -> Any:
         if self._warm_start_settings is not None:
             self._maybe_warm_start(self.latest_checkpoint())
+        resumed = any(isinstance(hook, CheckpointInputPipelineHook) for hook in hooks)
+        if self._config.resume_input and not resumed:
+            hooks = [CheckpointInputPipelineHook(self), *hooks]
         hooks = [*worker_hooks, *hooks]
         return training.run(
             self._config, estimator_spec, hooks, global_step_tensor, saving_listeners

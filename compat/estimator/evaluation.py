@@ -12,6 +12,7 @@ import tensorflow as tf
 from google.protobuf.message import DecodeError
 
 from compat import train
+from compat.estimator import graphs, progress
 from compat.estimator.run_config import RunConfig
 from compat.estimator.spec import EstimatorSpec, is_metric_object
 from compat.runtime.internals.estimator import eval_step
@@ -58,16 +59,18 @@ def run(
     creator = train.ChiefSessionCreator(
         scaffold=scaffold,
         master=config.evaluation_master,
-        config=config.session_config,
+        config=graphs.session_config(config),
         checkpoint_filename_with_path=checkpoint_path,
     )
     logger.info("Starting evaluation at %s", time.strftime("%Y-%m-%dT%H:%M:%S"))
     started = time.monotonic()
-    with train.MonitoredSession(session_creator=creator, hooks=[*hooks, final]) as session:
-        if steps is None:
-            session.run_until_stop(fetches)
-        else:
-            _run_counted(session, fetches, int(np.ceil(steps)))
+    with progress.Bar(config, "evaluate", eval_step(), values["loss"], lambda: steps) as bar:
+        with train.MonitoredSession(creator, [*hooks, final, *bar.hooks]) as session:
+            if steps is None:
+                session.run_until_stop(fetches)
+            else:
+                _run_counted(session, fetches, int(np.ceil(steps)))
+        bar.show_loss(final.final_ops_values["loss"])
     logger.info("Inference Time : %0.5fs", time.monotonic() - started)
     logger.info("Finished evaluation at %s", time.strftime("%Y-%m-%d-%H:%M:%S"))
     return final.final_ops_values

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import abc
+import math
 import os
 from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
 
+from compat.estimator import history
 from compat.estimator.export import saved_model
+from compat.runtime.internals.estimator import fn_args
 from compat.runtime.logs import logger
+
+_DEFAULT_EVENTS = "eval/*.tfevents.*"
 
 
 class Exporter(abc.ABC):
@@ -118,6 +123,80 @@ class LatestExporter(_SavedModelExporter):
         if self._exports_to_keep is not None:
             _remove_old_exports(os.fsdecode(export_path), self._exports_to_keep)
         return exported
+
+
+def _loss_smaller(best_eval_result: dict[str, Any], current_eval_result: dict[str, Any]) -> bool:
+    for result in (best_eval_result, current_eval_result):
+        if not result or "loss" not in result:
+            raise ValueError(f"BestExporter compares losses, but the evaluation gave {result!r}.")
+    best, current = best_eval_result["loss"], current_eval_result["loss"]
+    return bool(current < best or (math.isnan(best) and not math.isnan(current)))
+
+
+class BestExporter(LatestExporter):
+    """Exports whenever `compare_fn(best_eval_result, current_eval_result)` is true.
+
+    The first model is always exported. A restarted job compares with the earlier evaluations in
+    the files that match `event_file_pattern` under `model_dir`.
+    """
+
+    def __init__(
+        self,
+        name: str = "best_exporter",
+        serving_input_receiver_fn: Any = None,
+        event_file_pattern: str | None = _DEFAULT_EVENTS,
+        compare_fn: Callable[..., bool] = _loss_smaller,
+        assets_extra: dict[str, Any] | None = None,
+        as_text: bool = False,
+        exports_to_keep: int | None = 5,
+    ) -> None:
+        wanted = {"best_eval_result", "current_eval_result"}
+        if compare_fn is None or set(fn_args(compare_fn)) != wanted:
+            raise ValueError(
+                f"compare_fn must take exactly the arguments {sorted(wanted)}, given: {compare_fn}."
+            )
+        super().__init__(name, serving_input_receiver_fn, assets_extra, as_text, exports_to_keep)
+        self._event_file_pattern = event_file_pattern
+        self._compare_fn = compare_fn
+        self._model_dir: str | None = None
+        self._best_eval_result: dict[str, Any] | None = None
+
+    def export(
+        self,
+        estimator: Any,
+        export_path: str,
+        checkpoint_path: str | None,
+        eval_result: dict[str, Any] | None,
+        is_the_final_export: bool,
+    ) -> bytes | None:
+        if self._model_dir != estimator.model_dir:
+            self._model_dir, self._best_eval_result = estimator.model_dir, None
+            if self._event_file_pattern and saved_model.versions(os.fsdecode(export_path)):
+                for result in self._earlier_results(estimator.model_dir, eval_result or {}):
+                    if self._beats_best(result):
+                        self._best_eval_result = result
+        if not self._beats_best(eval_result):
+            return None
+        logger.info("Performing best model export.")
+        exported = super().export(
+            estimator, export_path, checkpoint_path, eval_result, is_the_final_export
+        )
+        self._best_eval_result = eval_result
+        return exported
+
+    def _beats_best(self, result: dict[str, Any] | None) -> bool:
+        best = self._best_eval_result
+        return best is None or self._compare_fn(best_eval_result=best, current_eval_result=result)
+
+    def _earlier_results(self, model_dir: str, current: dict[str, Any]) -> list[dict[str, Any]]:
+        step = current.get("global_step")
+        past = history.read_events(history.matching(model_dir, str(self._event_file_pattern)))
+        if self._event_file_pattern == _DEFAULT_EVENTS and step is not None:
+            # A named evaluation has a folder of its own: the one that holds this very result.
+            for named in map(history.read_eval_metrics, history.matching(model_dir, "eval_*")):
+                if named.get(step, {}).get("loss", math.nan) == current.get("loss"):
+                    past = named
+        return [{**metrics, "global_step": at} for at, metrics in past.items() if at != step]
 
 
 def _remove_old_exports(base: str, keep: int) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import weakref
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ import tensorflow as tf
 
 from compat import train
 from compat.estimator.mode_keys import ModeKeys
+from compat.runtime import configuration
 from compat.runtime.internals.estimator import global_step_read
 
 if TYPE_CHECKING:
@@ -19,6 +21,9 @@ if TYPE_CHECKING:
 # TensorFlow 1.15 seeds a random op with the number of ops before it, and put these three in
 # front of every iterator. Holding their places gives a seeded model the same first weights.
 _ITERATOR_PREAMBLE = ("optimizations", "OptimizeDataset", "ModelDataset")
+
+_fed_graphs: weakref.WeakSet[tf.Graph] = weakref.WeakSet()
+_failures: weakref.WeakKeyDictionary[tf.Graph, list[BaseException]] = weakref.WeakKeyDictionary()
 
 
 class DatasetInitializerHook(train.SessionRunHook):
@@ -32,21 +37,63 @@ class DatasetInitializerHook(train.SessionRunHook):
 
 
 @contextlib.contextmanager
-def fresh_graph(estimator: Estimator, mode: str | None = None) -> Iterator[tf.Graph]:
+def fresh_graph(
+    estimator: Estimator, mode: str | None = None, *, fed: bool = False
+) -> Iterator[tf.Graph]:
     """Makes a new seeded graph with a global step the default one.
 
-    In `ModeKeys.TRAIN` its ops are placed by the Estimator's device function.
+    In `ModeKeys.TRAIN` its ops are placed by the Estimator's device function. A `fed` graph
+    takes its input from placeholders, and all its weights from a checkpoint.
     """
     training = mode == ModeKeys.TRAIN
+    configuration.configure_process(session_config(estimator._config))
     graph = tf.Graph()
     graph.seed = estimator._config.tf_random_seed
+    if fed:
+        _fed_graphs.add(graph)
     placed = training and estimator._device_fn is not None
     placement = graph.device(estimator._device_fn) if placed else contextlib.nullcontext()
-    with graph.as_default(), placement:
+    with graph.as_default(), placement, original_errors(graph):
+        if estimator._config.jit_compile:  # XLA leaves reference variables alone.
+            tf.compat.v1.get_variable_scope().set_use_resource(True)
         estimator._create_and_assert_global_step(graph)
         if training:
             global_step_read(graph)
         yield graph
+
+
+def is_fed(graph: tf.Graph) -> bool:
+    return graph in _fed_graphs
+
+
+def failures_of(graph: tf.Graph) -> list[BaseException]:
+    """Where Python code that an op of the graph calls leaves the exception that it failed with."""
+    return _failures.setdefault(graph, [])
+
+
+@contextlib.contextmanager
+def original_errors(graph: tf.Graph) -> Iterator[None]:
+    """Raises an exception from `failures_of` in place of the op's error about it."""
+    try:
+        yield
+    except tf.errors.OpError:
+        if _failures.get(graph):
+            raise _failures[graph].pop() from None
+        raise
+
+
+def session_config(config: RunConfig) -> Any:
+    """Returns the config's `ConfigProto`, with the way of running that it asks for."""
+    proto = tf.compat.v1.ConfigProto()
+    if config.session_config is not None:
+        proto.CopyFrom(config.session_config)
+    if config.run_eagerly:
+        configuration.run_op_by_op(proto)
+    if config.jit_compile:
+        configuration.enable_xla(proto)
+    if config.mixed_precision:
+        configuration.enable_mixed_precision(proto)
+    return proto
 
 
 def device_function(config: RunConfig) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from compat import train
+from compat.estimator import graphs
 from compat.estimator.run_config import RunConfig
 from compat.runtime.logs import logger
 
@@ -59,7 +60,7 @@ def batches(
         creator = train.ChiefSessionCreator(
             scaffold=scaffold,
             master=config.master,
-            config=config.session_config,
+            config=graphs.session_config(config),
             checkpoint_filename_with_path=checkpoint_path,
         )
         with train.MonitoredSession(session_creator=creator, hooks=hooks) as session:
@@ -69,7 +70,7 @@ def batches(
     running = run()
     try:
         while True:
-            with graph.as_default():
+            with graph.as_default(), graphs.original_errors(graph):
                 batch = next(running, None)
             if batch is None:
                 return

@@ -22,6 +22,7 @@ _DEFAULT_SAVE_SECS = 600
 
 _Rule = tuple[Callable[[Any], Any], str]
 _ANYTHING: _Rule = (lambda value: True, "")
+_FLAG: _Rule = (lambda value: value in (True, False), "True or False")
 _NOT_NEGATIVE: _Rule = (lambda value: isinstance(value, numbers.Real) and not value < 0, ">= 0")
 _POSITIVE: _Rule = (lambda value: isinstance(value, numbers.Real) and not value <= 0, "> 0")
 
@@ -50,6 +51,11 @@ _RULES: dict[str, _Rule] = {
     "experimental_max_worker_delay_secs": _NOT_NEGATIVE,
     "session_creation_timeout_secs": _POSITIVE,
     "checkpoint_save_graph_def": _ANYTHING,
+    "run_eagerly": _FLAG,
+    "jit_compile": _FLAG,
+    "mixed_precision": _FLAG,
+    "resume_input": _FLAG,
+    "progress_bar": _FLAG,
 }
 
 
@@ -76,6 +82,9 @@ class RunConfig:
     """
 
     _experimental_distribute: Any
+    # For subclasses that never call this constructor.
+    _run_eagerly = _jit_compile = _mixed_precision = _resume_input = False
+    _progress_bar = None
 
     def __init__(
         self,
@@ -96,6 +105,12 @@ class RunConfig:
         experimental_max_worker_delay_secs: float | None = None,
         session_creation_timeout_secs: float = 7200,
         checkpoint_save_graph_def: bool = True,
+        *,
+        run_eagerly: bool = False,
+        jit_compile: bool = False,
+        mixed_precision: bool = False,
+        resume_input: bool = False,
+        progress_bar: bool | None = None,
     ) -> None:
         if save_checkpoints_secs is _UNSET:
             save_checkpoints_secs = _DEFAULT_SAVE_SECS if save_checkpoints_steps is _UNSET else None
@@ -128,6 +143,11 @@ class RunConfig:
             experimental_max_worker_delay_secs=experimental_max_worker_delay_secs,
             session_creation_timeout_secs=session_creation_timeout_secs,
             checkpoint_save_graph_def=checkpoint_save_graph_def,
+            run_eagerly=run_eagerly,
+            jit_compile=jit_compile,
+            mixed_precision=mixed_precision,
+            resume_input=resume_input,
+            progress_bar=progress_bar,
         )
         self._service = tf_config.get("service")
         for name, value in vars(role).items():
@@ -164,6 +184,8 @@ class RunConfig:
                 "save_checkpoints_steps and save_checkpoints_secs cannot be both set, given: "
                 f"{self.save_checkpoints_steps} and {self.save_checkpoints_secs}. Pass only one."
             )
+        if self.run_eagerly and self.jit_compile:
+            raise ValueError("run_eagerly and jit_compile exclude each other. Pass only one.")
 
     model_dir = read_only("model_dir", "The folder for checkpoints and summaries.")
     tf_random_seed = read_only("tf_random_seed", "The seed of every graph that is built.")
@@ -189,6 +211,11 @@ class RunConfig:
     checkpoint_save_graph_def = read_only(
         "checkpoint_save_graph_def", "Whether `graph.pbtxt` and `.meta` files are written."
     )
+    run_eagerly = read_only("run_eagerly", "Whether the model runs op by op, for debugging.")
+    jit_compile = read_only("jit_compile", "Whether XLA compiles the model.")
+    mixed_precision = read_only("mixed_precision", "Whether safe ops compute in 16 bits.")
+    resume_input = read_only("resume_input", "Whether training input goes on where it stopped.")
+    progress_bar = read_only("progress_bar", "Whether to draw one; None for only where watched.")
 
     cluster_spec = read_only("cluster_spec", "The training cluster; empty outside one.")
     task_type = read_only("task_type", "This process's job.")

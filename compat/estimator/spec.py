@@ -11,6 +11,7 @@ import tensorflow as tf
 from compat import train
 from compat.estimator.arguments import hook_list
 from compat.estimator.mode_keys import ModeKeys
+from compat.runtime.internals import interception
 from compat.runtime.internals.estimator import get_export_outputs
 
 _Fields = collections.namedtuple(
@@ -24,7 +25,7 @@ class EstimatorSpec(_Fields):
     """The ops and hooks with which an Estimator runs a model in one mode.
 
     Training needs `loss` and `train_op`, evaluation needs `loss`, and prediction needs
-    `predictions`. A value of `eval_metric_ops` is a `(value, update_op)` pair or a Keras 2 metric
+    `predictions`. A value of `eval_metric_ops` is a `(value, update_op)` pair or a Keras metric
     whose `update_state` has been called. All of it must belong to the default graph.
     """
 
@@ -90,10 +91,19 @@ def _check_graph(value: Any, name: str) -> None:
 
 
 def _checked_train_op(train_op: Any, mode: str) -> Any:
+    # TF2 code has made its update by now, and passes what that returned, or nothing.
+    updated = getattr(interception.listener(), "updates_itself", False)
+    if interception.is_keras_variable(train_op) or (train_op is None and updated):
+        return None if tf.executing_eagerly() else tf.no_op()
     if train_op is None:
         if mode == ModeKeys.TRAIN:
-            raise ValueError("Missing train_op: an EstimatorSpec for training needs one.")
+            raise ValueError(
+                "Missing train_op: an EstimatorSpec for training needs one, unless model_fn has "
+                "called a Keras optimizer's apply_gradients."
+            )
         return None
+    if interception.is_live(train_op) and not tf.executing_eagerly():
+        return tf.no_op()
     if not (_is_dense(train_op) or isinstance(train_op, tf.Operation)):
         raise TypeError(
             f"train_op must be Operation or Tensor, given: {train_op!r}. "
@@ -154,6 +164,11 @@ def _checked_metrics(metrics: Any) -> dict[str, Any]:
                 "Values of eval_metric_ops must be (metric_value, update_op) tuples or Keras "
                 f"metrics, given: {metric!r} for key: {key}."
             )
+        if tf.executing_eagerly():
+            continue
+        if metric[1] is None and getattr(interception.listener(), "uses_live_state", False):
+            metric = (metric[0], tf.no_op())  # What a Keras 3 metric's update_state returns.
+            metrics = {**metrics, key: metric}
         for part in tf.nest.flatten(metric):
             if not (tf.is_tensor(part) or isinstance(part, tf.Operation)):
                 # The class that programs have always caught here.
@@ -164,11 +179,8 @@ def _checked_metrics(metrics: Any) -> dict[str, Any]:
 
 def _adopt_metric_object(metric: Any, name: str) -> None:
     """Puts a Keras metric's variables where the session will initialise them."""
-    if not hasattr(metric, "updates"):
-        raise TypeError(
-            f"{name} is a Keras 3 metric, which records no update op in a graph. Use the same "
-            "metric from tf_keras.metrics, or a pair from tf.compat.v1.metrics."
-        )
+    if interception.is_keras_object(metric) or tf.executing_eagerly():
+        return
     if not metric.updates:
         raise ValueError(f"Please call update_state(...) on {name} before returning it.")
     for update in metric.updates:

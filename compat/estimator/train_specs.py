@@ -37,7 +37,12 @@ class TrainSpec(_TrainFields):
 
 
 class EvalSpec(_EvalFields):
-    """The arguments of `Estimator.evaluate` for a job, with its timing and exporters."""
+    """The arguments of `Estimator.evaluate` for a job, with its timing and exporters.
+
+    With `every_n_steps`, it runs at each multiple of that step, whatever `throttle_secs` says.
+    """
+
+    every_n_steps: int | None = None
 
     def __new__(
         cls,
@@ -48,6 +53,8 @@ class EvalSpec(_EvalFields):
         exporters: Exporter | Iterable[Exporter] | None = None,
         start_delay_secs: float = 120,
         throttle_secs: float = 600,
+        *,
+        every_n_steps: int | None = None,
     ) -> EvalSpec:
         _check_input_fn(input_fn)
         arguments.check_positive("steps", steps)
@@ -58,7 +65,14 @@ class EvalSpec(_EvalFields):
             if seconds < 0:
                 raise ValueError(f"Must specify {argument} >= 0, given: {seconds}.")
         hooks = tuple(arguments.hook_list(hooks))
-        return super().__new__(cls, input_fn, steps, name, hooks, _checked(exporters), **delays)
+        arguments.check_positive("every_n_steps", every_n_steps)
+        spec = super().__new__(cls, input_fn, steps, name, hooks, _checked(exporters), **delays)
+        spec.every_n_steps = every_n_steps
+        return spec
+
+    def _replace(self, **changes: Any) -> EvalSpec:
+        every_n_steps = changes.pop("every_n_steps", self.every_n_steps)
+        return EvalSpec(*super()._replace(**changes), every_n_steps=every_n_steps)
 
 
 def _check_input_fn(input_fn: Any) -> None:

@@ -7,12 +7,21 @@ from typing import Any
 import tensorflow as tf
 
 from compat import train
+from compat.estimator import graphs, progress
 from compat.estimator.cluster import TaskType
+from compat.estimator.input_state import CheckpointInputPipelineHook
 from compat.estimator.run_config import RunConfig
 from compat.estimator.spec import EstimatorSpec
 from compat.runtime.logs import logger
+from compat.train.schedule import GlobalStepHook
 
 _KEYS = tf.compat.v1.GraphKeys
+
+
+class SavingHook(GlobalStepHook):
+    """A hook that saves through `saver`, the checkpoint hook that `run` gives it."""
+
+    saver: Any = None
 
 
 def run(
@@ -35,27 +44,38 @@ def run(
         if (config.task_type, config.task_id) == (TaskType.WORKER, 0):
             hooks += _reporting_hooks(config, spec.scaffold)
 
-    with train.MonitoredTrainingSession(
-        master=config.master,
-        is_chief=config.is_chief,
-        checkpoint_dir=config.model_dir,
-        scaffold=spec.scaffold,
-        hooks=hooks,
-        chief_only_hooks=chief_hooks,
-        save_checkpoint_secs=0,
-        save_summaries_steps=summary_steps or 0,
-        config=config.session_config,
-        log_step_count_steps=rate_steps,
-        max_wait_secs=config.session_creation_timeout_secs,
-        save_graph_def=config.checkpoint_save_graph_def,
-    ) as session:
+    bar = progress.Bar(config, "train", global_step, spec.loss, lambda: _last_step(hooks))
+    with (
+        bar,
+        train.MonitoredTrainingSession(
+            master=config.master,
+            is_chief=config.is_chief,
+            checkpoint_dir=config.model_dir,
+            scaffold=spec.scaffold,
+            hooks=[*hooks, *bar.hooks],
+            chief_only_hooks=chief_hooks,
+            save_checkpoint_secs=0,
+            save_summaries_steps=summary_steps or 0,
+            config=graphs.session_config(config),
+            log_step_count_steps=rate_steps,
+            max_wait_secs=config.session_creation_timeout_secs,
+            save_graph_def=config.checkpoint_save_graph_def,
+        ) as session,
+    ):
         last = session.run_until_stop([spec.train_op, spec.loss])
+        if last is not None:
+            bar.show_loss(last[1])
     if last is None:
         logger.warning(
             "Training with estimator made no steps. Perhaps input is empty or misspecified."
         )
         return None
     return last[1]
+
+
+def _last_step(hooks: list[Any]) -> int | None:
+    limits = (hook._last_step for hook in hooks if isinstance(hook, train.StopAtStepHook))
+    return min(map(int, limits), default=None)
 
 
 def _record_loss(loss: Any) -> None:
@@ -103,14 +123,25 @@ def _chief_hooks(
             save_graph_def=config.checkpoint_save_graph_def,
         )
         chief_hooks.insert(0, saving)
-    if listeners:
+    inputs = [hook.listener for hook in hooks if isinstance(hook, CheckpointInputPipelineHook)]
+    borrowers = [hook for hook in hooks if isinstance(hook, SavingHook)]
+    for hook in borrowers:
+        hook.saver = saving
+    listeners = inputs + listeners
+    if listeners or borrowers:
         if saving is None:
             raise ValueError(
-                "saving_listeners need checkpoints to listen to, but saving is switched off. Set "
-                "save_checkpoints_steps or save_checkpoints_secs in the RunConfig."
+                "saving_listeners, train_and_evaluate and resumed input need checkpoints, but "
+                "saving is switched off. Set save_checkpoints_steps or save_checkpoints_secs in "
+                "the RunConfig."
             )
-        # The user's own hook may come back on the next call with the listeners still on it.
-        saving._listeners.extend([new for new in listeners if new not in saving._listeners])
+        # The user's own hook may come back on the next call with these listeners still on it.
+        lent = getattr(saving, "_lent_listeners", ())
+        own = [listener for listener in saving._listeners if listener not in lent]
+        saving._lent_listeners = [listener for listener in listeners if listener not in own]
+        saving._listeners = own + saving._lent_listeners
+    elif hasattr(saving, "_lent_listeners"):
+        saving._listeners = [old for old in saving._listeners if old not in saving._lent_listeners]
     return chief_hooks
 
 

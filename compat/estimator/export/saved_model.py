@@ -48,7 +48,7 @@ def export(
     with _staged(os.path.join(base, _STAGING_PREFIX + version), target) as folder:
         builder = tf.compat.v1.saved_model.Builder(folder)
         for mode in modes:
-            with graphs.fresh_graph(estimator):
+            with graphs.fresh_graph(estimator, fed=True):
                 spec, graph = _build(estimator, mode, receiver_fns[mode])
                 internals.add_train_op(builder, spec.train_op)
                 graph["strip_default_attrs"] = strip_default_attrs

@@ -1,0 +1,262 @@
+"""Hooks that stop training by the evaluations so far, on every task of a cluster."""
+
+from __future__ import annotations
+
+import math
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from compat import train
+from compat.estimator.estimator import Estimator
+from compat.estimator.history import read_eval_metrics
+from compat.runtime.logs import logger
+from compat.train import checkpoints
+from compat.train.schedule import Alarm, GlobalStepHook
+from compat.train.timer import next_due
+
+v1 = tf.compat.v1
+
+_Series = list[tuple[int, float]]
+_SIGNAL = "signal_early_stopping/STOP"
+
+
+def make_early_stopping_hook(
+    estimator: Estimator,
+    should_stop_fn: Callable[[], bool],
+    run_every_secs: float | None = 60,
+    run_every_steps: int | None = None,
+) -> train.SessionRunHook:
+    """Returns a hook that stops training once `should_stop_fn()` is true.
+
+    The chief calls the function after its first step and then at the given interval. The other
+    workers stop when it has said so.
+    """
+    _check_estimator(estimator)
+    if run_every_secs is not None and run_every_steps is not None:
+        raise ValueError(
+            f"Only one of run_every_secs and run_every_steps may be set, given: {run_every_secs} "
+            f"and {run_every_steps}. Pass run_every_secs=None to count in steps."
+        )
+    if not estimator.config.is_chief:
+        return _FollowerHook(estimator)
+    timer = train.SecondOrStepTimer(run_every_secs, run_every_steps)
+    return _DecidingHook(estimator, should_stop_fn, timer)
+
+
+def stop_if_higher_hook(
+    estimator: Estimator,
+    metric_name: str,
+    threshold: float,
+    eval_dir: str | None = None,
+    min_steps: int = 0,
+    run_every_secs: float | None = 60,
+    run_every_steps: int | None = None,
+) -> train.SessionRunHook:
+    """Stops once an evaluation at `min_steps` or later has the metric above `threshold`."""
+    rule = _Rule(estimator, metric_name, eval_dir, min_steps, _crossed(threshold, 1))
+    return make_early_stopping_hook(estimator, rule, run_every_secs, run_every_steps)
+
+
+def stop_if_lower_hook(
+    estimator: Estimator,
+    metric_name: str,
+    threshold: float,
+    eval_dir: str | None = None,
+    min_steps: int = 0,
+    run_every_secs: float | None = 60,
+    run_every_steps: int | None = None,
+) -> train.SessionRunHook:
+    """Stops once an evaluation at `min_steps` or later has the metric below `threshold`."""
+    rule = _Rule(estimator, metric_name, eval_dir, min_steps, _crossed(threshold, -1))
+    return make_early_stopping_hook(estimator, rule, run_every_secs, run_every_steps)
+
+
+def stop_if_no_increase_hook(
+    estimator: Estimator,
+    metric_name: str,
+    max_steps_without_increase: int,
+    eval_dir: str | None = None,
+    min_steps: int = 0,
+    run_every_secs: float | None = 60,
+    run_every_steps: int | None = None,
+    *,
+    min_delta: float = 0,
+) -> train.SessionRunHook:
+    """Stops once the metric has not risen by more than `min_delta` for that many steps."""
+    stalled = _stalled(max_steps_without_increase, min_delta, 1)
+    rule = _Rule(estimator, metric_name, eval_dir, min_steps, stalled)
+    return make_early_stopping_hook(estimator, rule, run_every_secs, run_every_steps)
+
+
+def stop_if_no_decrease_hook(
+    estimator: Estimator,
+    metric_name: str,
+    max_steps_without_decrease: int,
+    eval_dir: str | None = None,
+    min_steps: int = 0,
+    run_every_secs: float | None = 60,
+    run_every_steps: int | None = None,
+    *,
+    min_delta: float = 0,
+) -> train.SessionRunHook:
+    """Stops once the metric has not fallen by more than `min_delta` for that many steps."""
+    stalled = _stalled(max_steps_without_decrease, min_delta, -1)
+    rule = _Rule(estimator, metric_name, eval_dir, min_steps, stalled)
+    return make_early_stopping_hook(estimator, rule, run_every_secs, run_every_steps)
+
+
+def make_stop_at_checkpoint_step_hook(
+    estimator: Estimator, last_step: int, wait_after_file_check_secs: float = 30
+) -> train.SessionRunHook:
+    """Stops the chief at `last_step`, and other workers once its checkpoint has got that far."""
+    if estimator.config.is_chief:
+        return train.StopAtStepHook(last_step=last_step)
+    return _StopAtCheckpointHook(estimator.model_dir, last_step, wait_after_file_check_secs)
+
+
+def _check_estimator(estimator: Any) -> None:
+    if not isinstance(estimator, Estimator):
+        raise TypeError(f"estimator must be an Estimator, given: {estimator!r}.")
+
+
+def _crossed(threshold: float, sign: int) -> Callable[[_Series], bool]:
+    return lambda series: any(sign * value > sign * threshold for _, value in series)
+
+
+def _stalled(patience: int, min_delta: float, sign: int) -> Callable[[_Series], bool]:
+    if not min_delta >= 0:
+        raise ValueError(f"min_delta is the size of an improvement, so >= 0, given: {min_delta}.")
+
+    def stalled(series: _Series) -> bool:
+        best, best_step = -math.inf, series[0][0]
+        for step, value in series:
+            if sign * value > best + min_delta:
+                best, best_step = sign * value, step
+            if step - best_step >= patience:
+                return True
+        return False
+
+    return stalled
+
+
+class _Rule:
+    """Applies a test to one metric's history, and warns if there is no such metric."""
+
+    def __init__(
+        self,
+        estimator: Estimator,
+        metric: str,
+        eval_dir: str | None,
+        min_steps: int,
+        test: Callable[[_Series], bool],
+    ) -> None:
+        _check_estimator(estimator)
+        self._metric = metric
+        self._directory = os.fspath(eval_dir or estimator.eval_dir())
+        self._min_steps = min_steps
+        self._test = test
+        self._warned = False
+
+    def __call__(self) -> bool:
+        series = [point for point in self.series(ended=False) if point[0] >= self._min_steps]
+        return bool(series) and self._test(series)
+
+    def series(self, *, ended: bool) -> _Series:
+        history = read_eval_metrics(self._directory)
+        series = [(step, m[self._metric]) for step, m in history.items() if self._metric in m]
+        if not series and (history or ended) and not self._warned:
+            self._warned = True
+            logger.warning(
+                "Early stopping waits for the metric %r, which has not appeared in %s. The metrics "
+                "there are %s. For a named evaluation, pass eval_dir=estimator.eval_dir(name).",
+                self._metric,
+                self._directory,
+                sorted({name for metrics in history.values() for name in metrics}),
+            )
+        return series
+
+
+def _signal(estimator: Estimator) -> Any:
+    """The variable through which the chief stops the others. Several hooks share it."""
+    for variable in v1.global_variables() + v1.local_variables():
+        if variable.name == f"{_SIGNAL}:0":
+            return variable
+    # A run that began without early stopping has no such variable to restore.
+    saved = estimator.latest_checkpoint() is None or _SIGNAL in estimator.get_variable_names()
+    key = v1.GraphKeys.GLOBAL_VARIABLES if saved else v1.GraphKeys.LOCAL_VARIABLES
+    with v1.get_default_graph().name_scope(None):
+        return v1.Variable(
+            False, trainable=False, collections=[key], name=_SIGNAL, use_resource=True
+        )
+
+
+class _DecidingHook(GlobalStepHook):
+    def __init__(self, estimator: Estimator, should_stop: Callable[[], bool], timer: Any) -> None:
+        self._estimator = estimator
+        self._should_stop = should_stop
+        self._timer = timer
+
+    def begin(self) -> None:
+        super().begin()
+        self._timer.reset()
+        signal = _signal(self._estimator)
+        self._lower, self._raise = (signal.assign(value).op for value in (False, True))
+
+    def after_create_session(self, session: Any, coord: Any) -> None:
+        session.run(self._lower)
+
+    def end(self, session: Any) -> None:
+        if isinstance(self._should_stop, _Rule):
+            self._should_stop.series(ended=True)
+
+    def _alarm(self) -> Alarm | None:
+        return next_due(self._timer)
+
+    def _wake(self, run_context: train.SessionRunContext) -> None:
+        step = run_context.session.run(self._global_step_tensor)
+        if self._timer.should_trigger_for_step(step):
+            self._timer.update_last_triggered_step(step)
+            if self._should_stop():
+                logger.info("Requesting early stopping at global step %d", step)
+                run_context.session.run(self._raise)
+                run_context.request_stop()
+
+
+class _FollowerHook(train.SessionRunHook):
+    def __init__(self, estimator: Estimator) -> None:
+        self._estimator = estimator
+
+    def begin(self) -> None:
+        self._signal = _signal(self._estimator)
+
+    def before_run(self, run_context: train.SessionRunContext) -> train.SessionRunArgs:
+        return train.SessionRunArgs(self._signal)
+
+    def after_run(self, run_context: train.SessionRunContext, run_values: Any) -> None:
+        if run_values.results:
+            logger.info("Early stopping requested, suspending run.")
+            run_context.request_stop()
+
+
+class _StopAtCheckpointHook(GlobalStepHook):
+    def __init__(self, model_dir: str, last_step: int, wait_secs: float) -> None:
+        if last_step is None:
+            raise ValueError("last_step must be a step number, but it is None.")
+        self._model_dir = model_dir
+        self._last_step = last_step
+        self._wait_secs = wait_secs
+
+    def _alarm(self) -> Alarm | None:
+        return Alarm(step=self._last_step)
+
+    def _wake(self, run_context: train.SessionRunContext) -> None:
+        if run_context.session.run(self._global_step_tensor) < self._last_step:
+            return
+        if checkpoints.latest_step(self._model_dir) >= self._last_step:
+            run_context.request_stop()
+        else:
+            time.sleep(self._wait_secs)

@@ -1,0 +1,99 @@
+"""Evaluation during training, without a checkpoint in between."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import tensorflow as tf
+
+from compat import train
+from compat.estimator import arguments, evaluation, graphs
+from compat.estimator.estimator import Estimator
+from compat.train.schedule import Alarm, SleepingHook
+
+
+class InMemoryEvaluatorHook(SleepingHook):
+    """Evaluates before the first step, every `every_n_iter` steps, and after the last.
+
+    The evaluation graph is built once, and takes the training session's variables by name. The
+    other arguments are those of `Estimator.evaluate`. It works in one process only.
+    """
+
+    def __init__(
+        self,
+        estimator: Estimator,
+        input_fn: Callable[..., Any],
+        steps: int | None = None,
+        hooks: Iterable[Any] | None = None,
+        name: str | None = None,
+        every_n_iter: int = 100,
+    ) -> None:
+        if every_n_iter is None or every_n_iter <= 0:
+            raise ValueError(f"every_n_iter must be positive, given: {every_n_iter}.")
+        if estimator.config.num_ps_replicas or estimator.config.num_worker_replicas > 1:
+            raise ValueError(
+                "InMemoryEvaluatorHook supports only a single machine. In a cluster, use "
+                "train_and_evaluate with an evaluator task."
+            )
+        arguments.check_positive("steps", steps)
+        self._estimator = estimator
+        self._input_fn = input_fn
+        self._steps = steps
+        self._hooks = arguments.hook_list(hooks)
+        self._name = name
+        self._every_n_iter = every_n_iter
+        self._runs = 0
+
+    def begin(self) -> None:
+        estimator = self._estimator
+        with graphs.fresh_graph(estimator) as self._graph:
+            built = estimator._call_model_fn_eval(self._input_fn, estimator.config)
+        scaffold, spec_hooks, input_hooks, self._update_op, self._values = built
+        if scaffold.saver or scaffold.init_fn:
+            raise ValueError(
+                "InMemoryEvaluatorHook copies the variables itself, so the evaluation's Scaffold "
+                "can have no saver and no init_fn. Use train_and_evaluate instead."
+            )
+        self._scaffold = scaffold
+        self._all_hooks = [*input_hooks, *self._hooks, *spec_hooks]
+
+    def after_create_session(self, session: Any, coord: Any) -> None:
+        key = tf.compat.v1.GraphKeys.GLOBAL_VARIABLES
+        trained = {variable.name: variable for variable in session.graph.get_collection(key)}
+        self._targets = [v for v in self._graph.get_collection(key) if v.name in trained]
+        self._sources = [trained[variable.name] for variable in self._targets]
+        self._evaluate(session)
+
+    def before_run(self, run_context: train.SessionRunContext) -> None:
+        return None
+
+    def after_run(self, run_context: train.SessionRunContext, run_values: Any) -> None:
+        self._runs += 1
+        if self._runs >= self._every_n_iter:
+            self._evaluate(run_context.session)
+
+    def end(self, session: Any) -> None:
+        self._evaluate(session)
+
+    def _alarm(self) -> Alarm | None:
+        left = self._every_n_iter - self._runs - 1
+        return Alarm(runs=left) if left > 0 else None
+
+    def _slept(self, runs: int) -> None:
+        self._runs += runs
+
+    def _evaluate(self, session: Any) -> None:
+        self._runs = 0
+        initializers = [variable.initializer for variable in self._targets]
+        feeds = dict(zip((op.inputs[1] for op in initializers), session.run(self._sources)))
+        scaffold = train.Scaffold(
+            init_fn=lambda _, session: session.run(initializers, feeds),
+            copy_from_scaffold=self._scaffold,
+        )
+        config, directory = self._estimator.config, self._estimator.eval_dir(self._name)
+        with self._graph.as_default():
+            results = evaluation.run(
+                config, None, scaffold, self._update_op, self._values, self._all_hooks, self._steps
+            )
+            evaluation.write_summaries(directory, results, None)

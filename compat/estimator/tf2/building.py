@@ -1,0 +1,151 @@
+"""Calls a `model_fn` of either style, and returns a spec that a session can run as it is."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from compat.estimator import graphs, precision
+from compat.estimator.mode_keys import ModeKeys
+from compat.estimator.run_config import RunConfig
+from compat.estimator.spec import EstimatorSpec
+from compat.estimator.tf2 import eager
+from compat.estimator.tf2.effects import Effects
+from compat.estimator.tf2.names import Names
+from compat.estimator.tf2.twins import (
+    CopyBackHook,
+    Recording,
+    StartAgain,
+    is_metric,
+    mark_as_metric,
+)
+from compat.runtime.internals import interception
+from compat.runtime.logs import warn_once
+
+
+def build(
+    call: Callable[[Any, Any], EstimatorSpec],
+    features: Any,
+    labels: Any,
+    config: RunConfig,
+    find_checkpoint: Callable[[], str | None],
+) -> EstimatorSpec:
+    """`call(features, labels)` runs the `model_fn`. A legacy one's spec comes back untouched."""
+    if interception.listener() is not None or tf.executing_eagerly():
+        return call(features, labels)  # One Estimator's model_fn, called from another's.
+    scales_loss = precision.needs_loss_scale(config)
+    recording = Recording(Names(find_checkpoint), config.tf_random_seed, scales_loss=scales_loss)
+    fed = graphs.is_fed(recording.graph)
+    if config.run_eagerly and not fed:
+        spec = eager.build(call, features, labels, recording)
+        if spec is not None:
+            return _with_copy_back(spec, recording)
+    spec = _record(lambda: _with_metric_pairs(call(features, labels), recording), recording)
+    if scales_loss and spec.mode == ModeKeys.TRAIN:
+        precision.finish(recording)
+    training = spec.mode == ModeKeys.TRAIN
+    if not recording.uses_live_state and not (training and recording.updates_itself):
+        return spec
+
+    effects = Effects(recording, spec)
+    updates = effects.order()
+    written = set().union(*effects.writes.values())
+    used = written.union(*effects.reads.values())
+    spec = _training(spec, effects, updates) if training else _inferring(spec, updates)
+    recording.settle(used, written, training=training, exporting=fed)
+    return _with_copy_back(spec, recording)
+
+
+def copy_params(params: Any) -> Any:
+    """A deep copy that shares Keras objects, which stand for state rather than settings."""
+    shared, waiting, seen = {}, [params], set()
+    while waiting:
+        item = waiting.pop()
+        if interception.is_keras_object(item):
+            shared[id(item)] = item
+        elif isinstance(item, dict | list | tuple) and id(item) not in seen:
+            seen.add(id(item))
+            waiting.extend(item.values() if isinstance(item, dict) else item)
+    return copy.deepcopy(params, shared)
+
+
+def _record(call: Callable[[], EstimatorSpec], recording: Recording) -> EstimatorSpec:
+    known = len(tf.compat.v1.global_variables())
+    try:
+        with interception.intercept(recording):
+            spec = call()
+    except StartAgain:
+        if len(tf.compat.v1.global_variables()) > known:
+            raise ValueError(_comparison_advice(recording)) from None
+        with interception.intercept(recording):
+            spec = call()
+    interception.run_updates_in_branches(recording.graph, False)
+    if recording.compared_at and not recording.uses_live_state:
+        warn_once(_comparison_advice(recording))
+    return spec
+
+
+def _comparison_advice(recording: Recording) -> str:
+    return (
+        f"At {recording.compared_at}, == or != tells whether two tensors of a graph are the same "
+        "object. To compare their values, use tf.equal or tf.not_equal."
+    )
+
+
+def _training(spec: EstimatorSpec, effects: Effects, updates: list[Any]) -> EstimatorSpec:
+    by_hooks = spec.training_hooks and tf.compat.v1.get_collection(tf.compat.v1.GraphKeys.TRAIN_OP)
+    step = [spec.train_op, *updates]
+    if tf.compat.v1.trainable_variables() and not by_hooks and not effects.trains(step):
+        raise ValueError(
+            "model_fn changes no trainable variable in mode 'train', so the model would never "
+            "learn. Call optimizer.apply_gradients(...) in it, or return its op as train_op."
+        )
+    if not effects.advances_step():
+        with tf.control_dependencies([*step, spec.loss]):
+            step = [tf.compat.v1.assign_add(tf.compat.v1.train.get_global_step(), 1).op]
+    return spec._replace(train_op=tf.group(step, name="train_step"))
+
+
+def _inferring(spec: EstimatorSpec, updates: list[Any]) -> EstimatorSpec:
+    if not updates:
+        return spec
+    with tf.control_dependencies(updates):
+        if spec.mode == ModeKeys.EVAL:
+            return spec._replace(loss=tf.identity(spec.loss))
+        return spec._replace(predictions=tf.nest.map_structure(tf.identity, spec.predictions))
+
+
+def _with_metric_pairs(spec: EstimatorSpec, recording: Recording) -> EstimatorSpec:
+    """Turns Keras 3 metrics into `(value, update_op)`; their updates run with the loss."""
+    metrics = {k: m for k, m in spec.eval_metric_ops.items() if interception.is_keras_object(m)}
+    pairs = {}
+    for name, metric in metrics.items():
+        lives = [interception.held_by(variable) for variable in metric.variables]
+        twins = [recording.twins[id(live)] for live in lives if id(live) in recording.twins]
+        if not any(_is_updated(twin.variable) for twin in twins):
+            raise ValueError(
+                f"Please call update_state(...) on eval_metric_ops[{name}] before returning it."
+            )
+        for live in lives:
+            mark_as_metric(live)
+        result = metric.result()
+        values = result if isinstance(result, dict) else {None: result}
+        for part, value in values.items():
+            pairs[name if part is None else f"{name}/{part}"] = (tf.identity(value), tf.no_op())
+    others = {k: m for k, m in spec.eval_metric_ops.items() if k not in metrics}
+    return spec._replace(eval_metric_ops={**others, **pairs}) if metrics else spec
+
+
+def _is_updated(variable: Any) -> bool:
+    users = (op for op in variable.handle.consumers() if op is not variable.initializer)
+    return any(op.type not in ("ReadVariableOp", "VarIsInitializedOp") for op in users)
+
+
+def _with_copy_back(spec: EstimatorSpec, recording: Recording) -> EstimatorSpec:
+    twins = [twin for twin in recording.twins.values() if not is_metric(twin.live)]
+    if spec.mode != ModeKeys.TRAIN or not twins:
+        return spec
+    return spec._replace(training_hooks=(*spec.training_hooks, CopyBackHook(twins)))
