@@ -1,0 +1,1 @@
+"""`tf.contrib.opt`: the optimizers that TensorFlow no longer ships."""

@@ -1,0 +1,46 @@
+"""The affine map that hand-written cells import from `core_rnn_cell`."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from compat.v1._contrib.rnn.base import unpartitioned, v1, width
+
+
+class Linear:
+    """Makes `kernel` and `bias` in the current scope, to map matrices shaped like `args`."""
+
+    def __init__(
+        self,
+        args: Any,
+        output_size: int,
+        build_bias: bool,
+        bias_initializer: Any = None,
+        kernel_initializer: Any = None,
+    ) -> None:
+        matrices = [] if args is None else tf.nest.flatten(args)
+        if not matrices or any(matrix.shape.rank != 2 for matrix in matrices):
+            raise ValueError(f"args must be one or more [batch, size] tensors, but is {args}.")
+        rows = sum(width(matrix.shape) for matrix in matrices)
+        dtype = matrices[0].dtype
+        self._weights = v1.get_variable("kernel", [rows, output_size], dtype, kernel_initializer)
+        self._biases = None
+        if build_bias:
+            initializer = v1.zeros_initializer() if bias_initializer is None else bias_initializer
+            with unpartitioned():
+                self._biases = v1.get_variable("bias", [output_size], dtype, initializer)
+
+    def __call__(self, args: Any) -> tf.Tensor:
+        product = tf.matmul(tf.concat(tf.nest.flatten(args), 1), self._weights)
+        return product if self._biases is None else tf.nn.bias_add(product, self._biases)
+
+
+def linear(
+    args: Any,
+    output_size: int,
+    bias: bool,
+    bias_initializer: Any = None,
+    kernel_initializer: Any = None,
+) -> tf.Tensor:
+    """Joins the matrices `args` and maps them through the current scope's `kernel` and `bias`."""
+    return Linear(args, output_size, bias, bias_initializer, kernel_initializer)(args)
