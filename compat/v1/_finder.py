@@ -22,7 +22,9 @@ def install(enter_v1: Callable[[], ModuleType]) -> None:
 def serve(packages: Iterable[str]) -> None:
     """Lets anyone import the modules that the tables declare at or under `packages`."""
     prefixes = tuple(f"{package}." for package in packages)
-    _served.update(path for path in _tables.modules() if f"{path}.".startswith(prefixes))
+    for path, module in _tables.modules().items():
+        if f"{path}.".startswith(prefixes) and not module.shadow:
+            _served.add(path)
 
 
 def serve_estimator_of(root: ModuleType) -> None:

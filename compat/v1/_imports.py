@@ -7,13 +7,14 @@ it need. Everyone else's import statements and `importlib.import_module` calls g
 import builtins
 import functools
 import importlib
+import re
 import sys
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
 from typing import Any
 
-from compat.v1 import _namespace
+from compat.v1 import _namespace, _tables
 
 _CURRENT_PACKAGES = frozenset({"compat", "keras", "tensorboard", "tensorflow", "tf_keras"})
 _IMPORT_SYSTEM = ("importlib._bootstrap", "_frozen_importlib")
@@ -21,6 +22,9 @@ _REDIRECTED = frozenset({"keras", "tensorflow"})
 _NEEDING_TENSORFLOW = _REDIRECTED | {"compat", "tensorflow_estimator", "tf_keras"}
 # Packages under `tensorflow` that are the same for every importer.
 _SHARED = frozenset({"_api", "compiler", "contrib", "core", "examples", "python", "tools", "tsl"})
+_UNSHADOWED = frozenset({"tf_slim"})  # Written for the copy of Keras inside today's TensorFlow.
+_OWN_KERAS = "tensorflow.python.keras"
+_KERAS_PREFIX = re.compile(r"^(tensorflow\.python\.)?keras(\.src)?\b")
 
 _import_module = importlib.import_module
 
@@ -38,13 +42,15 @@ def install(prepare: Callable[[], ModuleType]) -> None:
         level: int = 0,
     ) -> ModuleType:
         try:
-            if level == 0 and _concerns_us(name, globals or sys._getframe(1).f_globals):
+            importer = globals or (sys._getframe(1).f_globals if level == 0 else {})
+            if level == 0 and _concerns_us(name, importer):
                 root = prepare()
                 if name.partition(".")[0] in _REDIRECTED:
-                    module = _old_module(root, name)
+                    module = _old_module(root, name, importer)
                     if not fromlist:
-                        return _old_module(root, name.partition(".")[0])
-                    if not _is_shared(name):
+                        return _old_module(root, name.partition(".")[0], importer)
+                    is_old = isinstance(module, _namespace.Namespace)
+                    if is_old or not _is_shared(name) or module is not sys.modules.get(name):
                         _load_names(module, name, fromlist)
                         return module
             return plain_import(name, globals, locals, fromlist or (), level)
@@ -56,10 +62,11 @@ def install(prepare: Callable[[], ModuleType]) -> None:
     @functools.wraps(_import_module)
     def import_module(name: str, package: str | None = None) -> ModuleType:
         absolute = f"{package}{name}" if package and name[:1] == "." != name[1:2] else name
-        if _concerns_us(absolute, sys._getframe(1).f_globals):
+        importer = sys._getframe(1).f_globals
+        if _concerns_us(absolute, importer):
             root = prepare()
             if absolute.partition(".")[0] in _REDIRECTED:
-                return _old_module(root, absolute)
+                return _old_module(root, absolute, importer)
         return _import_module(name, package)
 
     builtins.__import__ = import_statement
@@ -69,11 +76,15 @@ def install(prepare: Callable[[], ModuleType]) -> None:
 def _concerns_us(name: str, importer: Mapping[str, Any]) -> bool:
     if not isinstance(name, str) or name.partition(".")[0] not in _NEEDING_TENSORFLOW:
         return False
-    if str(importer.get("__name__")).partition(".")[0] in _CURRENT_PACKAGES:
+    if _package_of(importer) in _CURRENT_PACKAGES:
         return False
     # Compiled modules import with the globals of the nearest Python frame, which is importlib's
     # while they initialise.
     return importer.get("__name__") not in _IMPORT_SYSTEM and not _tensorflow_is_loading()
+
+
+def _package_of(importer: Mapping[str, Any]) -> str:
+    return str(importer.get("__name__")).partition(".")[0]
 
 
 def _tensorflow_is_loading() -> bool:
@@ -89,11 +100,14 @@ def _is_shared(name: str) -> bool:
     return parts[0] == "tensorflow" and len(parts) > 1 and parts[1] in _SHARED
 
 
-def _old_module(root: ModuleType, name: str) -> ModuleType:
-    if _is_shared(name):
+def _old_module(root: ModuleType, name: str, importer: Mapping[str, Any]) -> ModuleType:
+    shadows = root is _namespace.view("tensorflow") and _package_of(importer) not in _UNSHADOWED
+    if _is_shared(name) and not (shadows and _is_shadowed(name)):
         return _import_module(name)
     top, *parts = name.split(".")
-    module = root.keras if top == "keras" else root
+    module = root
+    if top == "keras":
+        module = _namespace.view(_OWN_KERAS) if shadows else root.keras
     for part in parts:
         parent, module = module, getattr(module, part, None)
         if module is None and (reason := _namespace.explanation(parent, part)):
@@ -103,14 +117,18 @@ def _old_module(root: ModuleType, name: str) -> ModuleType:
     return module
 
 
+def _is_shadowed(name: str) -> bool:
+    declared = _tables.modules().get(name)
+    return declared.shadow if declared else name.startswith(f"{_OWN_KERAS}.")
+
+
 def _implementation_module(name: str) -> ModuleType:
     """Imports a module that is no attribute of the public API, such as `keras.engine.training`."""
-    top, _, rest = name.partition(".")
-    actual = f"tf_keras.src.{rest.removeprefix('src').lstrip('.')}".rstrip(".")
+    actual = _KERAS_PREFIX.sub("tf_keras.src", name)
     try:
-        return _import_module(actual if top == "keras" else name)
+        return _import_module(actual)
     except ModuleNotFoundError as error:
-        if not f"{actual if top == 'keras' else name}.".startswith(f"{error.name}."):
+        if not f"{actual}.".startswith(f"{error.name}."):
             raise
         raise ModuleNotFoundError(f"No module named {name!r}", name=name) from None
 
@@ -122,7 +140,7 @@ def _load_names(module: ModuleType, path: str, names: Sequence[str]) -> None:
             continue
         if reason := _namespace.explanation(module, name):
             raise ImportError(reason, name=path)
-        if path.startswith("keras"):
+        if path.startswith(("keras", "tensorflow.python")):
             try:
                 setattr(module, name, _implementation_module(f"{path}.{name}"))
             except ModuleNotFoundError:

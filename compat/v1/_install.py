@@ -12,7 +12,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from compat.v1 import _children, _finder, _imports, _namespace, _patches, _tables
+from compat.v1 import _children, _finder, _imports, _namespace, _old_protos, _patches, _tables
 from compat.v1._options import Options
 
 _options: Options | None = None
@@ -34,6 +34,7 @@ def redirect(options: Options) -> None:
     _children.inherit(options)
     if options.removed_names:
         _patches.apply(_tables.removed.RESTORED)
+        _old_protos.install()
 
 
 @functools.cache

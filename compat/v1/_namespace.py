@@ -94,7 +94,10 @@ def _offered_by(source: Any) -> list[str]:
 @functools.cache
 def view(path: str) -> Namespace:
     """Returns the module that the tables declare at `path`."""
-    return Namespace(path, _tables.modules()[path])
+    module = Namespace(path, _tables.modules()[path])
+    if module._table.shadow and path in sys.modules:
+        module.__path__ = getattr(sys.modules[path], "__path__", [])
+    return module
 
 
 @functools.cache

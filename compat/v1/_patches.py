@@ -2,12 +2,13 @@
 
 import functools
 import gc
+import inspect
 from collections.abc import Iterable, Mapping
 from types import GetSetDescriptorType, ModuleType
 from typing import Any
 
 from compat.v1 import _finder, _namespace
-from compat.v1._tables.schema import Missing, Patch, Row
+from compat.v1._tables.schema import Missing, Patch, Row, Without
 
 
 def apply(patches: Iterable[Patch]) -> None:
@@ -19,7 +20,7 @@ def apply(patches: Iterable[Patch]) -> None:
 def _apply(patch: Patch) -> None:
     owner = _namespace.load(patch.owner)
     today = {name: getattr(owner, name) for name in patch.wrap}
-    changes = {name: (old, _namespace.load(patch.wrap[name])(old)) for name, old in today.items()}
+    changes = {name: (old, _wrapped(old, patch.wrap[name])) for name, old in today.items()}
     for name, (_, new) in changes.items():
         setattr(owner, name, new)
     if isinstance(owner, ModuleType):
@@ -34,6 +35,24 @@ def _apply(patch: Patch) -> None:
         # NumPy keeps a descriptor that only raises in the place of some removed methods.
         if not hasattr(owner, name) or isinstance(getattr(owner, name), GetSetDescriptorType):
             _add_to_class(owner, name, _namespace.load(row))
+
+
+def _wrapped(today: Any, row: str | Without) -> Any:
+    if isinstance(row, str):
+        return _namespace.load(row)(today)
+    signature, added = inspect.signature(today), row.added.split()
+    names = [p.name for p in signature.parameters.values() if p.kind is p.POSITIONAL_OR_KEYWORD]
+    first = min(map(names.index, added))
+    moved = [name for name in names[first:] if name not in added]
+
+    @functools.wraps(today)
+    def in_old_order(*args: Any, **kwargs: Any) -> Any:
+        if len(args) > first + len(moved):
+            raise TypeError(f"{today.__qualname__}() takes {', '.join(added)} by keyword only.")
+        return today(*args[:first], **dict(zip(moved, args[first:])), **kwargs)
+
+    in_old_order.__signature__ = signature  # type: ignore[attr-defined]
+    return in_old_order
 
 
 def _add_to_class(owner: type, name: str, value: Any) -> None:

@@ -6,16 +6,23 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.client import session
+from tensorflow.core.framework import op_def_pb2
+from tensorflow.python.client import pywrap_tf_session, session
 from tensorflow.python.eager import context
 from tensorflow.python.framework import test_util
+from tensorflow.python.ops import confusion_matrix, lookup_ops, summary_ops_v2
 from tensorflow.python.training import (
     basic_session_run_hooks,
     monitored_session,
     session_manager,
     session_run_hook,
 )
-from tensorflow.python.util import deprecation
+from tensorflow.python.util import deprecation, nest, tf_inspect
+
+__all__ = ["lookup_ops", "summary_ops_v2", "tf_inspect"]
+
+flatten_up_to = nest.flatten_up_to
+remove_squeezable_dimensions = confusion_matrix.remove_squeezable_dimensions
 
 _DEFINING_MODULES = (
     session,
@@ -41,6 +48,15 @@ def note_seed_used(graph: tf.Graph) -> None:
     """Tells a dataset function's graph that it is random, so that its order is kept."""
     if hasattr(graph, "_seed_used"):
         graph._seed_used = True
+
+
+def registered_ops() -> Iterable[Any]:
+    """Returns the `OpDef` of every op."""
+    buffer = pywrap_tf_session.TF_GetAllOpList()
+    try:
+        return op_def_pb2.OpList.FromString(pywrap_tf_session.TF_GetBuffer(buffer)).op
+    finally:
+        pywrap_tf_session.TF_DeleteBuffer(buffer)
 
 
 def enable_eager_execution(

@@ -54,28 +54,10 @@ class HParams:
 
     def parse(self, values: str) -> "HParams":
         """Overrides from text such as `rate=0.1,units=[8,4]`, and returns this object."""
-        found: dict[str, Any] = {}
-        position = 0
-        while values[position:].strip():
-            match = _ASSIGNMENT.match(values, position)
-            if match is None:
-                raise ValueError(f"Malformed hyperparameter value: {values[position:]}")
-            position = match.end()
-            name = match["name"]
-            if name not in self._hparam_types:
-                raise ValueError(
-                    f"Unknown hyperparameter type for {name}. "
-                    f"The known ones are {sorted(self._hparam_types)}."
-                )
-            if match["index"] is not None:
+        found = parse_values(values, {name: kind for name, (kind, _) in self._hparam_types.items()})
+        for name, value in found.items():
+            if isinstance(value, dict):
                 raise ValueError(f"Give the whole list for {name!r}, as in {name}=[1,2].")
-            if name in found:
-                raise ValueError(f"Multiple assignments to variable {name!r} in {values}")
-            kind = self._hparam_types[name][0]
-            if match["items"] is None:
-                found[name] = _read(name, kind, match["single"])
-            else:
-                found[name] = [_read(name, kind, t) for t in re.findall(r"[^ ,]+", match["items"])]
         return self.override_from_dict(found)
 
     def override_from_dict(self, values_dict: Mapping[str, Any]) -> "HParams":
@@ -111,6 +93,36 @@ class HParams:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({sorted(self.values().items())})"
+
+
+def parse_values(
+    values: str, type_map: Mapping[str, type], ignore_unknown: bool = False
+) -> dict[str, Any]:
+    """Reads `a=1,b=[2,3],c[4]=5` as `{"a": 1, "b": [2, 3], "c": {4: 5}}`."""
+    found: dict[str, Any] = {}
+    position = 0
+    while values[position:].strip():
+        match = _ASSIGNMENT.match(values, position)
+        if match is None or None not in (match["index"], match["items"]):
+            raise ValueError(f"Malformed hyperparameter value: {values[position:]}")
+        position = match.end()
+        name = match["name"]
+        if name not in type_map:
+            if ignore_unknown:
+                continue
+            raise ValueError(
+                f"Unknown hyperparameter type for {name}. The known ones are {sorted(type_map)}."
+            )
+        kind, place, key = type_map[name], found, name
+        if match["index"] is not None:
+            place, key = found.setdefault(name, {}), int(match["index"])
+        if not isinstance(place, dict) or key in place:
+            raise ValueError(f"Multiple assignments to variable {name!r} in {values}")
+        if match["items"] is None:
+            place[key] = _read(name, kind, match["single"])
+        else:
+            place[key] = [_read(name, kind, t) for t in re.findall(r"[^ ,]+", match["items"])]
+    return found
 
 
 def _read(name: str, kind: type, text: str) -> Any:

@@ -1,21 +1,22 @@
 """`tf.contrib.predictor`: an exported model as a function from arrays to arrays."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import tensorflow as tf
 
 from compat.runtime import Session
+from compat.train import ChiefSessionCreator, MonitoredSession
 
-__all__ = ["from_saved_model"]
+__all__ = ["from_estimator", "from_saved_model"]
 
 
 class Predictor:
     """A model kept loaded in a session. Call it with a dict of inputs to get a dict of outputs."""
 
     def __init__(
-        self, session: Session, feed_tensors: dict[str, Any], fetch_tensors: dict[str, Any]
+        self, session: Any, feed_tensors: dict[str, Any], fetch_tensors: dict[str, Any]
     ) -> None:
         self.session = session
         self.graph = session.graph
@@ -90,12 +91,35 @@ def from_saved_model(
     return Predictor(session, feeds, fetches)
 
 
+def from_estimator(
+    estimator: Any,
+    serving_input_receiver_fn: Callable[[], Any],
+    output_key: str | None = None,
+    graph: tf.Graph | None = None,
+    config: Any = None,
+) -> Predictor:
+    """Serves an Estimator's latest checkpoint, through the export output named `output_key`."""
+    graph = tf.Graph() if graph is None else graph
+    with graph.as_default():
+        receiver = serving_input_receiver_fn()
+        tf.compat.v1.train.get_or_create_global_step()
+        spec = estimator.model_fn(receiver.features, None, "infer", estimator.config)
+        output = _signature(spec.export_outputs, output_key)
+        signature = output.as_signature_def(receiver.receiver_tensors)
+        creator = ChiefSessionCreator(
+            spec.scaffold, config=config, checkpoint_dir=estimator.model_dir
+        )
+        session = MonitoredSession(creator)
+    feeds, fetches = (
+        {key: graph.get_tensor_by_name(info.name) for key, info in infos.items()}
+        for infos in (signature.inputs, signature.outputs)
+    )
+    return Predictor(session, feeds, fetches)
+
+
 def _signature(signatures: Mapping[str, Any], key: str | None) -> Any:
     key = key or tf.saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY
     for candidate in (key, f"default_input_alternative:{key}"):  # As `contrib.learn` named them.
         if candidate in signatures:
             return signatures[candidate]
-    raise ValueError(
-        f"The export has no signature {key!r}. "
-        f"Set signature_def_key to one of {sorted(signatures)}."
-    )
+    raise ValueError(f"The export has no signature {key!r}. Choose one of {sorted(signatures)}.")

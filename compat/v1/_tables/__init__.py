@@ -2,10 +2,11 @@
 
 Every file in this folder is a table, found by itself, with either or both of:
 
-- `MODULES`, from an old import path to a `Module`. The path's parent must be declared too, or be a
-  real package. `tensorflow.compat.v1.X` is also api 1's `tensorflow.X`, and
-  `tensorflow.compat.v2.X` is api 2's.
+- `MODULES`, from an old import path to a `Module`. The packages above it exist by implication.
+  `tensorflow.compat.v1.X` is also api 1's `tensorflow.X`, and `tensorflow.compat.v2.X` is api 2's.
 - `PATCHES`, a list of `Patch`.
+
+`verdicts.verdict` says what the tables make of any dotted name.
 """
 
 import functools
@@ -14,10 +15,17 @@ import pkgutil
 from collections.abc import Mapping
 from types import ModuleType
 
-from compat.v1._tables import core, removed
+from compat.v1._tables import contrib, core, removed
 from compat.v1._tables.schema import Legacy, Missing, Module, Patch
 
 __all__ = ["core", "missing", "modules", "patches", "removed", "submodules"]
+
+_GONE = (
+    "tensorflow.contrib",
+    "tensorflow.examples",
+    "tensorflow.python.estimator",
+    "tensorflow_estimator",
+)
 
 
 @functools.cache
@@ -34,6 +42,9 @@ def modules() -> Mapping[str, Module]:
         for path, module in getattr(file, "MODULES", {}).items():
             if merged.setdefault(path, module) is not module:
                 raise ValueError(f"{file.__name__} declares {path}, as another table does.")
+    for path in list(merged):
+        while (path := path.rpartition(".")[0]).startswith(_GONE) and path not in merged:
+            merged[path] = Module(advice=contrib.ADVICE if "contrib" in path else "")
     return merged
 
 

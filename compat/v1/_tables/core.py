@@ -16,6 +16,7 @@ _PACKAGES: dict[str, Row] = {
 }
 _NO_STATS = Missing("Profile the input pipeline with tf.compat.v2.profiler.experimental.")
 _NO_TPU = Missing("TPU embeddings are not supported. Use tf.nn.embedding_lookup.")
+_INPUT_HOOK = "compat.estimator.input_state:CheckpointInputPipelineHook"
 _MATMUL = Adapted(f"{_REAL}.matmul", name_position=9)
 _TOP_K = Adapted(f"{_REAL}.nn.top_k", name_position=4)
 _SCATTER_ND = Adapted(f"{_REAL}.scatter_nd", name_position=4)
@@ -38,6 +39,7 @@ MODULES = {
         sources=(Legacy(_V1),),
         names={
             **_PACKAGES,
+            "python": Legacy("tensorflow.python"),
             "__version__": Value(VERSION),
             "VERSION": Value(VERSION),
             "pywrap_tensorflow": "tensorflow.python.pywrap_tensorflow",
@@ -87,10 +89,7 @@ MODULES = {
     **_extended(
         "data.experimental",
         {
-            "CheckpointInputPipelineHook": Missing(
-                "Add tf.data.experimental.make_saveable_from_iterator(iterator) to the "
-                "tf.GraphKeys.SAVEABLE_OBJECTS collection."
-            ),
+            "CheckpointInputPipelineHook": _INPUT_HOOK,
             "MapVectorizationOptions": Missing("Call Dataset.batch before Dataset.map."),
             "StatsAggregator": _NO_STATS,
             "StatsOptions": _NO_STATS,
@@ -127,6 +126,7 @@ MODULES = {
 }
 
 PATCHES = [
+    Patch("tensorflow:data.experimental", {"CheckpointInputPipelineHook": _INPUT_HOOK}),
     Patch("tensorflow:compat.v1.train.LooperThread", {"isAlive": "threading:Thread.is_alive"}),
     Patch("tensorflow:experimental.Optional", {"value_structure": f"{_SHIMS}:value_structure"}),
     Patch("tensorflow:data.experimental.DistributeOptions", {"auto_shard": f"{_SHIMS}:auto_shard"}),

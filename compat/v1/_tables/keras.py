@@ -1,6 +1,6 @@
 """`tf.keras`, `tf.layers` and the RNN cells, all from Keras 2."""
 
-from compat.v1._tables.schema import Missing, Module, Patch, Row
+from compat.v1._tables.schema import Missing, Module, Patch, Row, Without
 
 _V1 = "tensorflow.compat.v1"
 _KERAS = "tf_keras.api._v1.keras"
@@ -10,6 +10,21 @@ _SCHEDULES = "tf_keras.src.optimizers.schedules.learning_rate_schedule"
 _VERSION: dict[str, Row] = {"__version__": "tf_keras:__version__"}
 _LAYER_METHODS: dict[str, Row] = {
     name: f"{_SHIMS}:{name}" for name in ("apply", "get_losses_for", "get_updates_for")
+}
+# Parameters that Keras has put in the middle of a signature since 1.15.
+_ADDED = {
+    **{f"layers.convolutional.conv{n}d:Conv{n}D.__init__": "groups" for n in (1, 2, 3)},
+    "layers.convolutional.conv3d_transpose:Conv3DTranspose.__init__": "dilation_rate",
+    "layers.convolutional.depthwise_conv2d:DepthwiseConv2D.__init__": "dilation_rate",
+    "layers.rnn.conv_lstm2d:ConvLSTM2D.__init__": "return_state",
+    "engine.training:Model.fit": "validation_batch_size",
+    "engine.training:Model.load_weights": "skip_mismatch",
+    "losses:BinaryCrossentropy.__init__": "axis",
+    "losses:CategoricalCrossentropy.__init__": "axis",
+    "losses:SparseCategoricalCrossentropy.__init__": "ignore_class",
+    "metrics.confusion_metrics:SensitivityAtSpecificity.__init__": "class_id",
+    "metrics.confusion_metrics:SpecificityAtSensitivity.__init__": "class_id",
+    "metrics.probabilistic_metrics:SparseCategoricalCrossentropy.__init__": "ignore_class",
 }
 
 MODULES = {
@@ -24,7 +39,7 @@ MODULES = {
         {
             "LinearCosineDecay": f"{_SCHEDULES}:LinearCosineDecay",
             "NoisyLinearCosineDecay": f"{_SCHEDULES}:NoisyLinearCosineDecay",
-            "PeepholeLSTMCell": Missing("Use tf.nn.rnn_cell.LSTMCell(use_peepholes=True)."),
+            "PeepholeLSTMCell": "compat.v1._shims.peephole:PeepholeLSTMCell",
             "export_saved_model": Missing("Use model.save(path, save_format='tf')."),
             "load_from_saved_model": Missing("Use tf.keras.models.load_model."),
             "terminate_keras_multiprocessing_pools": Missing("Call the enqueuer's stop()."),
@@ -55,6 +70,11 @@ MODULES = {
 }
 
 PATCHES = [
+    *(
+        Patch(f"tf_keras.src.{owner}", wrap={method: Without(added)}, api=1)
+        for path, added in _ADDED.items()
+        for owner, _, method in [path.rpartition(".")]
+    ),
     *(
         Patch(
             f"tf_keras.src.layers.rnn.{owner}",

@@ -69,6 +69,7 @@ RESTORED = [
     Patch("numpy:ndarray", _written("itemset ptp tostring")),
     Patch("numpy:generic", _written("tostring")),
     Patch("numpy.lib", {"pad": "numpy:pad"}),
+    Patch("PIL.Image", {"ANTIALIAS": "PIL.Image:LANCZOS"}),
     Patch("array:array", _written("tostring")),
     Patch("base64", {f"{verb}string": f"base64:{verb}bytes" for verb in ("decode", "encode")}),
     Patch("collections", {n: f"collections.abc:{n}" for n in _ABSTRACT_COLLECTIONS.split()}),

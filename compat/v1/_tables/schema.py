@@ -58,11 +58,21 @@ class Module:
         sources: Modules whose names it offers; for one of ours, those in `__all__`.
         names: Single names.
         advice: The way out for any name that is found nowhere.
+        shadow: Whether TensorFlow still has a module at this path, and keeps it for itself. Only
+            api 1's legacy code then gets this one.
     """
 
     sources: tuple[str | Legacy, ...] = ()
     names: Mapping[str, Row] = field(default_factory=dict)
     advice: str = ""
+    shadow: bool = False
+
+
+@dataclass(frozen=True)
+class Without:
+    """For `Patch.wrap`: positional arguments skip these parameters, which were added later."""
+
+    added: str
 
 
 @dataclass(frozen=True)
@@ -78,5 +88,20 @@ class Patch:
 
     owner: str
     add: Mapping[str, Row] = field(default_factory=dict)
-    wrap: Mapping[str, str] = field(default_factory=dict)
+    wrap: Mapping[str, str | Without] = field(default_factory=dict)
     api: int | None = None
+
+
+def rows(home: str, names: str) -> dict[str, Row]:
+    """Returns a row for each of the spaced `names`, all found in `home` under the same name."""
+    return {name: f"{home}{'.' if ':' in home else ':'}{name}" for name in names.split()}
+
+
+def same_as(path: str, names: str) -> dict[str, Row]:
+    """Returns a row for each of the spaced `names`, as the old module at `path` has it."""
+    return {name: Legacy(f"{path}.{name}") for name in names.split()}
+
+
+def refused(advice: str, names: str) -> dict[str, Row]:
+    """Returns the same refusal for each of the spaced `names`."""
+    return dict.fromkeys(names.split(), Missing(advice))

@@ -1,0 +1,1 @@
+"""The commoner distributions that only `tf.contrib.distributions` had."""

@@ -1,0 +1,52 @@
+"""What remains of `tf.contrib.learn`, and the MNIST reader of the tutorials."""
+
+from compat.v1._tables.contrib import namespace
+from compat.v1._tables.schema import Legacy, Missing, Module, rows
+
+_HOME = "tensorflow.contrib.learn"
+_FILES = f"{_HOME}.python.learn"
+_ADVICE = "Use its counterpart in tf.estimator, and tf.data for input."
+_DATASETS = "compat.v1._contrib.datasets"
+_MNIST = rows(_DATASETS, "DataSet dense_to_one_hot extract_images extract_labels read_data_sets")
+_LEARN = Module((Legacy(_HOME),))
+_PREPROCESSING = Module((Legacy(f"{_HOME}.preprocessing"),))
+
+MODULES = {
+    _HOME: Module(
+        names={
+            **rows("compat.v1._contrib.learn", "ModeKeys RunConfig TaskType"),
+            "NanLossDuringTrainingError": "compat.train:NanLossDuringTrainingError",
+            "Experiment": Missing("Use tf.estimator.train_and_evaluate."),
+            "learn_runner": Missing("Use tf.estimator.train_and_evaluate."),
+            "monitors": Missing("Use the hooks in tf.train."),
+        },
+        advice=_ADVICE,
+    ),
+    **namespace(
+        "learn.preprocessing",
+        {
+            **rows(
+                "compat.v1._contrib.vocabulary",
+                "ByteProcessor CategoricalVocabulary VocabularyProcessor tokenizer",
+            ),
+            "CategoricalProcessor": Missing("Use sklearn.preprocessing.OrdinalEncoder."),
+        },
+        "categorical_vocabulary",
+        "text",
+    ),
+    f"{_HOME}.datasets": Module(advice="Use tf.keras.datasets."),
+    f"{_HOME}.datasets.base": Module(
+        names=rows(_DATASETS, "Dataset Datasets load_csv_with_header load_csv_without_header"),
+        advice="Use tf.keras.datasets, or tf.keras.utils.get_file to download a file.",
+    ),
+    f"{_HOME}.datasets.mnist": Module(names=_MNIST, advice="Use tf.keras.datasets.mnist."),
+    _FILES: _LEARN,
+    f"{_FILES}.datasets": Module((Legacy(f"{_HOME}.datasets"),)),
+    f"{_FILES}.estimators": _LEARN,
+    f"{_FILES}.estimators.model_fn": _LEARN,
+    f"{_FILES}.estimators.run_config": _LEARN,
+    f"{_FILES}.preprocessing": _PREPROCESSING,
+    f"{_FILES}.preprocessing.categorical_vocabulary": _PREPROCESSING,
+    f"{_FILES}.preprocessing.text": _PREPROCESSING,
+    "tensorflow.examples.tutorials.mnist.input_data": Module(names=_MNIST),
+}

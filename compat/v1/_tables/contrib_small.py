@@ -1,0 +1,64 @@
+"""The small namespaces of `tf.contrib`."""
+
+from compat.v1._tables.contrib import namespace
+from compat.v1._tables.schema import Legacy, Module, rows, same_as
+
+_V1 = "tensorflow:compat.v1"
+_P = "tensorflow.python"
+_KERAS = """activations applications backend callbacks constraints datasets initializers layers
+    losses metrics models optimizers preprocessing regularizers utils"""
+
+MODULES = {
+    **namespace(
+        "autograph",
+        rows(f"{_V1}.autograph", "to_code to_graph")
+        | rows(f"{_P}.autograph.impl.api", "convert do_not_convert"),
+    ),
+    **namespace("compiler", {name: f"{_P}.compiler.xla.{name}" for name in ("jit", "xla")}),
+    **namespace(
+        "feature_column",
+        rows(
+            f"{_V1}.feature_column",
+            """sequence_categorical_column_with_hash_bucket
+            sequence_categorical_column_with_identity
+            sequence_categorical_column_with_vocabulary_file
+            sequence_categorical_column_with_vocabulary_list sequence_numeric_column""",
+        ),
+    ),
+    "tensorflow.contrib.graph_editor": Module(
+        names=rows("compat.v1._contrib.graph_walks", "get_backward_walk_ops get_forward_walk_ops"),
+        advice="Rewire a copy with tf.import_graph_def(input_map=...), or use tf.recompute_grad.",
+    ),
+    **namespace(
+        "image",
+        rows(
+            "compat.v1._contrib.image",
+            """angles_to_projective_transforms compose_transforms flat_transforms_to_matrices
+            matrices_to_flat_transforms rotate transform translate
+            translations_to_projective_transforms""",
+        ),
+        "python.ops.image_ops",
+    ),
+    **namespace("keras", same_as("tensorflow.compat.v1.keras", _KERAS)),
+    "tensorflow.contrib.keras.api.keras": Module((Legacy("tensorflow.compat.v1.keras"),)),
+    **namespace("memory_stats", rows("compat.v1._contrib.memory", "BytesInUse MaxBytesInUse")),
+    **namespace("nn", rows(f"{_P}.ops.nn_ops", "conv1d_transpose nth_element")),
+    **namespace(
+        "signal",
+        rows(
+            f"{_V1}.signal",
+            """frame hamming_window hann_window inverse_stft inverse_stft_window_fn
+            linear_to_mel_weight_matrix mfccs_from_log_mel_spectrograms overlap_and_add stft""",
+        ),
+    ),
+    **namespace("staging", rows(f"{_P}.ops.data_flow_ops", "StagingArea")),
+    **namespace(
+        "stateless",
+        rows(
+            f"{_P}.ops.stateless_random_ops",
+            """stateless_multinomial stateless_random_normal stateless_random_uniform
+            stateless_truncated_normal""",
+        ),
+    ),
+    **namespace("tensorboard.plugins", {"projector": "tensorboard.plugins.projector"}),
+}

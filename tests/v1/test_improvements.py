@@ -1,0 +1,86 @@
+"""Where the legacy namespace deliberately differs from the original, so has no recording."""
+
+import gzip
+import struct
+import textwrap
+
+import pytest
+
+from compat.v1._contrib import datasets
+from compat.v1._shims.tpu_resolver import TPUClusterResolver
+from tests.programs import compat_run
+
+
+def test_checkpoint_paths_are_literal_and_run_takes_speed_flags(tmp_path):
+    source = """
+        import os, pathlib
+        import tensorflow as tf
+        from compat.runtime import configuration
+        from compat.v1._shims.tpu_resolver import TPUClusterResolver
+        from tensorflow.python.distribute import cluster_resolver
+
+        config = configuration.effective(tf.ConfigProto())
+        assert config.graph_options.optimizer_options.global_jit_level > 0
+        assert config.graph_options.rewrite_options.ByteSize()
+        weight = tf.get_variable("weight", initializer=2.0)
+        assert weight.op.type == "VarHandleOp"
+        for home in (tf.contrib, tf.distribute, tf.compat.v2.distribute):
+            assert home.cluster_resolver.TPUClusterResolver is TPUClusterResolver
+        assert cluster_resolver.TPUClusterResolver is TPUClusterResolver
+
+        folder = "units=[4]"
+        assert tf.train.latest_checkpoint(folder) is None
+        saver, session = tf.train.Saver(max_to_keep=1, save_relative_paths=True), tf.Session()
+        session.run(weight.initializer)
+        os.mkdir("units=4")  # What the folder's name matches as a pattern.
+        pathlib.Path("units=4/model-1.index").touch()
+        for step in (1, 2):
+            saver.save(session, f"{folder}/model", step)
+        assert not [name for name in os.listdir(folder) if "model-1" in name]
+        assert os.listdir("units=4") == ["model-1.index"]
+
+        state = pathlib.Path(folder, "checkpoint")
+        text, clean = state.read_text(), tf.train.get_checkpoint_state(folder)
+        for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+            state.write_text(text, encoding, newline="\\r\\n")
+            assert tf.train.get_checkpoint_state(folder) == clean
+            latest = tf.train.latest_checkpoint(folder)
+            assert latest == f"{folder}/model-2" and tf.train.checkpoint_exists(latest)
+            assert tf.train.list_variables(folder) == [("weight", [])]
+            assert tf.train.load_variable(folder, "weight") == 2
+            assert tf.train.NewCheckpointReader(latest).has_tensor("weight")
+            weight.load(0, session)
+            saver.restore(session, latest)
+            assert session.run(weight) == 2
+        state.write_text("not a list", "utf-8-sig")
+        assert tf.train.latest_checkpoint(folder) is None
+
+        stats = tf.contrib.memory_stats
+        now, peak = session.run([stats.BytesInUse(), stats.MaxBytesInUse()])
+        assert now >= 0 and peak.dtype == "int64"
+    """
+    words = ["--xla", "--mixed-precision", "-c", textwrap.dedent(source)]
+    done = compat_run(*words, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr[-3000:]
+
+
+def test_tpu_resolver_answers_from_its_arguments(monkeypatch):
+    monkeypatch.delenv("TPU_NAME", raising=False)
+    with pytest.raises(ValueError, match="provide a TPU Name"):
+        TPUClusterResolver()
+    assert TPUClusterResolver("").get_master() == ""
+    assert not TPUClusterResolver("local").cluster_spec()
+    assert TPUClusterResolver(["grpc://localhost:1"]).master() == "grpc://localhost:1"
+    named = TPUClusterResolver("mine", zone="here", project="ours")
+    with pytest.raises(ValueError, match="use_tpu=False"):
+        named.master()
+
+
+def test_mnist_reader_names_what_is_missing_or_damaged(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"train-images-idx3-ubyte\.gz is missing"):
+        datasets.read_data_sets(str(tmp_path))
+    whole = struct.pack(">4I", 2051, 1, 2, 2) + bytes(4)
+    for content in (gzip.compress(whole)[:-9], whole[:-1], b"<html>" * 9, b""):
+        (tmp_path / "train-images-idx3-ubyte.gz").write_bytes(content)
+        with pytest.raises(ValueError, match=r"train-images.*Get it again"):
+            datasets.read_data_sets(str(tmp_path))
