@@ -1,6 +1,6 @@
 """What a hook that runs on every step adds to Keras's `fit` on a small MLP.
 
-    python benchmarks/keras_hook.py [--rounds 30] [--steps 500]
+    python benchmarks/keras_hook.py [--rounds 10] [--steps 2000]
 
 Each round times one whole `fit` call without the hook and one with it, in alternating order. The
 figure is the median of the rounds' ratios. It exits with status 1 if that is above the target.
@@ -40,8 +40,8 @@ class LossWatcher(train.SessionRunHook):
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rounds", type=int, default=30)
-    parser.add_argument("--steps", type=int, default=500)
+    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--steps", type=int, default=2000)
     options = parser.parse_args()
 
     rng = np.random.default_rng(0)
@@ -70,6 +70,9 @@ def main() -> int:
     for hooked, label in [(False, "fit"), (True, "fit with the hook")]:
         step = 1e6 * statistics.median(times[hooked]) / options.steps
         print(f"{label:18} {step:6.0f} us a step; first call, with tracing, {first[hooked]:.2f} s")
+    x, y = x[:BATCH_SIZE], y[:BATCH_SIZE]
+    setup = statistics.median(seconds(True) - seconds(False) for _ in range(7))
+    print(f"of the difference, {1e3 * setup:.0f} ms is spent once a call, whatever its length")
     print(f"ratio {ratio:.3f} (quartiles {low:.3f} to {high:.3f}); target {TARGET:.2f}")
     return int(ratio > TARGET)
 

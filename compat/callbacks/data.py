@@ -130,7 +130,7 @@ class Batches:
 def size_of(batch: Any) -> int | None:
     """The number of rows in a batch's first array."""
     first = next((leaf for leaf in tf.nest.flatten(batch) if leaf is not None), None)
-    shape = getattr(first, "shape", ())
+    shape: Any = getattr(first, "shape", ())
     return shape[0] if len(shape) else None
 
 

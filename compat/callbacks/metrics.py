@@ -53,7 +53,7 @@ class Accuracy(Metric):
         self._name = [stem] if self.maxk == 1 else [f"{stem}_top{k}" for k in self.topk]
         self.reset()
 
-    def compute(self, pred: Any, label: Any, *args: Any) -> Any:  # type: ignore[override]
+    def compute(self, pred: Any, label: Any, *args: Any) -> Any:
         """For each example, `max(topk)` flags that mark the rank of its label."""
         scores, label = np.asarray(pred), np.asarray(label)
         if label.shape == scores.shape and label.shape[-1] > 1:
@@ -66,7 +66,7 @@ class Accuracy(Metric):
         ranking = np.argsort(-scores, axis=-1, kind="stable")[..., : self.maxk]
         return (ranking == label.reshape(*scores.shape[:-1], 1)).astype("float32")
 
-    def update(self, correct: Any, *args: Any) -> Any:  # type: ignore[override]
+    def update(self, correct: Any, *args: Any) -> Any:
         """Takes the result of `compute`, and returns that batch's own accuracy."""
         flags = np.asarray(correct, "float64")
         flags = flags.reshape(-1, flags.shape[-1])

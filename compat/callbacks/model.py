@@ -85,9 +85,17 @@ class Model(ModelState):
         optimizer = keras.optimizers.get(optimizer) if isinstance(optimizer, str) else optimizer
         if optimizer is not None and not isinstance(optimizer, keras.Optimizer):
             raise TypeError(f"optimizer must be a Keras 3 optimizer, but is {optimizer!r}.")
-        compile: Any = functools.partial(
-            tf.function, autograph=False, reduce_retracing=True, jit_compile=jit_compile or None
-        )
+
+        def compile(step: Any) -> Any:
+            # TensorFlow warns of retracing by code object, which all our steps share. A partial
+            # is counted by itself.
+            return tf.function(
+                functools.partial(step),
+                autograph=False,
+                reduce_retracing=True,
+                jit_compile=jit_compile or None,
+            )
+
         view = None if optimizer is None else OptimizerView(optimizer)
         self._steps = Steps(
             self.network,

@@ -39,6 +39,15 @@ def layers_of(network: Any) -> list[Any]:
     return [member for _, member in _members(network) if isinstance(member, keras.Layer)]
 
 
+def penalties_of(network: Any) -> list[Any]:
+    """What Keras layers add to the loss, with regularizers and `add_loss`."""
+    if isinstance(network, keras.Layer):
+        return list(network.losses)
+    layers = layers_of(network)
+    inner = {id(each) for layer in layers for each in layers_of(layer) if each is not layer}
+    return [penalty for layer in layers if id(layer) not in inner for penalty in layer.losses]
+
+
 def is_built(network: Any) -> bool:
     if isinstance(network, keras.Layer) and not network.built:
         return False

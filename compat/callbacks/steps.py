@@ -7,11 +7,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import keras
 import tensorflow as tf
 
 from compat.callbacks.data import as_fields, as_tensors, size_of
-from compat.callbacks.network import Caller, is_built, trainable_weights_of, weights_of
+from compat.callbacks.network import (
+    Caller,
+    is_built,
+    penalties_of,
+    trainable_weights_of,
+    weights_of,
+)
 from compat.callbacks.objectives import Loss, Metrics
 from compat.callbacks.optimizer import OptimizerView
 from compat.callbacks.taps import Patch, Taps
@@ -124,7 +129,7 @@ class Steps:
                 losses = self._with_penalties(loss(outputs, labels)) if loss else []
                 total = sum(losses[1:], losses[0]) if losses else None
                 scaled = optimizer.scale_loss(total) if training else None
-            gradients = []
+            gradients: list[Any] = []
             if tape is not None:
                 weights = trainable_weights_of(self._network)
                 gradients = tape.gradient(scaled, weights) if weights else []
@@ -149,9 +154,8 @@ class Steps:
         return self._compile(step), Patch(taps.layer_changes())
 
     def _with_penalties(self, losses: list[Any]) -> list[Any]:
-        """Adds what Keras layers ask for with regularizers and `add_loss` to the first loss."""
         losses = [tf.cast(loss, self.float_dtype) for loss in losses]
-        for penalty in self._network.losses if isinstance(self._network, keras.Layer) else ():
+        for penalty in penalties_of(self._network):
             losses[0] += tf.cast(tf.reduce_sum(penalty), self.float_dtype)
         return losses
 

@@ -20,3 +20,13 @@ def test_example_runs(path, capsys):
     runpy.run_path(str(path), run_name="__main__")
 
     assert re.fullmatch(LAST_LINES[path.stem], capsys.readouterr().out.splitlines()[-1])
+
+
+def test_example_in_the_manual_runs(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/callbacks.md").read_text(), re.S)
+    names = {}
+
+    exec(code, names)
+
+    assert names["model"].evaluate((names["x"], names["y"]), 320, verbose=0)["acc"] > 0.9

@@ -136,6 +136,8 @@ def model_fn(features, labels, mode):
     kernel = v1.get_variable("kernel", initializer=tf.zeros((2, 1)))
     rate = v1.get_variable("rate", initializer=0.1, trainable=False)
     loss = tf.reduce_mean((tf.matmul(features, kernel) - labels) ** 2)
+    if mode == estimator.ModeKeys.EVAL:
+        loss = tf.identity(loss, name="loss")
     train_op = v1.train.GradientDescentOptimizer(rate).minimize(loss, v1.train.get_global_step())
     return estimator.EstimatorSpec(mode, loss=loss, train_op=train_op)
 

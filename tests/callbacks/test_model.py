@@ -253,3 +253,18 @@ def test_loss_without_gradients_is_refused():
 
     with pytest.raises(ValueError, match="no trainable weight"):
         fit(model)
+
+
+def test_regularizers_of_layers_inside_a_module_count_once():
+    class Net(tf.Module):
+        def __init__(self):
+            dense = keras.layers.Dense(1, kernel_initializer="ones", kernel_regularizer="l2")
+            self.inner = keras.Sequential([dense])
+
+        def __call__(self, x):
+            return self.inner(x)
+
+    model = callbacks.Model(Net())
+    model.prepare(loss="mse")
+
+    assert_same(model.eval_batch(X, Y), [np.mean((X.sum(1, keepdims=True) - Y) ** 2) + 0.02])

@@ -103,9 +103,12 @@ def as_hook(
         if are_hooks:
             parts += members
         else:  # one host for both styles, so that `validate` is called once
-            guests = [_GUESTS[s](list(group)) for s, group in itertools.groupby(members, style_of)]
-            parts.append(HookHost(_join(guests, GuestGroup), settings))
+            parts.append(HookHost(_join(_guests(members), GuestGroup), settings))
     return _join(parts, HookGroup)
+
+
+def _guests(members: list[Any]) -> list[Guest]:
+    return [_GUESTS[style](list(group)) for style, group in itertools.groupby(members, style_of)]
 
 
 def _is_hook(member: Any) -> bool:

@@ -25,6 +25,7 @@ class GraphState:
         ]
         self.network: Any = _Copies()
         self.optimizer: Any = None
+        self.writes = 0
 
     def connect(self, session: Any) -> None:
         self._session = session
@@ -45,6 +46,7 @@ class GraphState:
                 copies[name] = tf.Variable(value, trainable=variable.trainable, name=name)
 
     def write(self) -> None:
+        self.writes += 1
         for variable in self._variables:
             self._load(variable, self.network.by_name[variable.op.name].numpy())
 

@@ -45,6 +45,9 @@ class HookSettings:
 
 
 class HookHost(SessionRunHook):
+    # Set when a callback changes the graph's weights in `end`. The session then saves once more.
+    _wrote_weights = False
+
     def __init__(self, guest: Guest, settings: HookSettings) -> None:
         self._guest = guest
         self._adapted = guest.members
@@ -178,11 +181,13 @@ class HookHost(SessionRunHook):
         guest.end_epoch(epoch)
 
     def end(self, session: Any) -> None:
+        writes = self._graph.writes if self._graph else 0
         with self._events():
             # An epoch that the end of the input cut off before its first step has no results.
             if self._in_epoch and self._steps_in_epoch:
                 self._end_epoch(self._place()[0])
             self._guest.end(self._phase)
+        self._wrote_weights = self._graph is not None and self._graph.writes > writes
         self._guest.release()
 
 

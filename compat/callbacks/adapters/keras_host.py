@@ -109,7 +109,8 @@ class KerasHost(_KerasCallback):
     def _begin_batch(self, phase: str, batch: int, logs: Logs | None = None) -> None:
         loop = self._loops.get(phase)
         self._current, self._announced = (phase, batch), False
-        self._batch, self._values = None, {}
+        self._batch = None
+        self._values: dict[str, Any] = {}
         # Keras announces a batch before it knows that there is one. Unless the count is known, the
         # guest hears of it only when it has arrived.
         sized = phase == self._phase != "predict" and self._run.steps is not None
