@@ -12,10 +12,10 @@ from typing import Any
 import tensorflow as tf
 
 from compat.runtime import configuration, placement, tracing
-from compat.runtime.fetches import ReadAfter
+from compat.runtime.builder import Request
 from compat.runtime.internals import execution
 from compat.runtime.interpreter import OpByOp
-from compat.runtime.lowering import Lowered, Lowerer, Request
+from compat.runtime.lowering import Lowered, Lowerer
 from compat.runtime.plans import Plan
 from compat.runtime.state import SessionState
 
@@ -50,11 +50,8 @@ class Engine:
 
     def plan(self, fetches: Sequence[Any], feed_keys: Sequence[Any]) -> Plan:
         """The plan for flat lists of fetches and feed keys, lowered and cached."""
-        key = (
-            *[item if type(item) is str else id(item) for item in fetches],
-            None,
-            *[item if type(item) is str else id(item) for item in feed_keys],
-        )
+        # A plan keeps what it was made from alive, so no other object can come to have those ids.
+        key = (len(fetches), *[i if type(i) is str else id(i) for i in (*fetches, *feed_keys)])
         try:
             self._plans.move_to_end(key)
             return self._plans[key]
@@ -77,7 +74,10 @@ class Engine:
             if self._checks_whole_graph:
                 self.placer.check_new_ops()
             if self._op_by_op and not (request.connections or request.done):
-                return Lowered(OpByOp(request, self._lowerer.lower), [])
+                lowered = Lowered()
+                lowered.function = lowered.pooled = OpByOp(request, self._lowerer.lower)
+                lowered.captures = []
+                return lowered
             return self._lowerer.lower(request)
 
     def bind(self, tensor: tf.Tensor, value: Any) -> None:
@@ -112,6 +112,7 @@ class Engine:
         timeout_ms = options.timeout_in_ms if options.timeout_in_ms > 0 else self._timeout_ms
         logs_placement = self._logs_placement and not lowered.placement_logged
         lowered.placement_logged = True
+        observed = logs_placement or options.trace_level or options.output_partition_graphs
         expired = threading.Event()
 
         def expire() -> None:
@@ -124,7 +125,7 @@ class Engine:
             if timeout_ms > 0:
                 timer.start()
             try:
-                return lowered.function(arguments, canceller)
+                return (lowered.pooled if observed else lowered.function)(arguments, canceller)
             except tf.errors.CancelledError as error:
                 if not expired.is_set():
                     raise
@@ -152,6 +153,5 @@ def _closed_error() -> tf.errors.OpError:
 
 
 def _signature(request: Request) -> tuple[Any, ...]:
-    outputs = [(o.variable.name,) if isinstance(o, ReadAfter) else o.name for o in request.outputs]
-    feeds = [tensor.name for tensor in request.feeds]
+    feeds, outputs = ([item.name for item in items] for items in (request.feeds, request.outputs))
     return tuple(feeds), tuple(outputs), frozenset(op.name for op in request.targets)

@@ -9,7 +9,10 @@ import tensorflow as tf
 from compat.runtime.internals import execution
 
 _NODE = re.compile(r"\{\{node ([^}]+)\}\}")
-_OUR_FUNCTION = re.compile(r"\{\{function_node compat_\w+\}\} ?| ?\[Op:compat_\w+\]")
+_OUR_FUNCTION = re.compile(
+    r"\{\{function_node (compat_|__wrapped__Stateful)[^}]*\}\} ?"
+    r"| ?\[Op:(compat_\w+|StatefulPartitionedCall)\]( name: )?"
+)
 
 
 def graph_error(error: tf.errors.OpError, graph: tf.Graph | None) -> tf.errors.OpError:

@@ -8,9 +8,22 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from compat.runtime import references
 from compat.runtime.internals import execution
 
 HOST = "/job:localhost/replica:0/task:0/device:CPU:0"
+# Ops whose output may be, or be part of, their input's buffer.
+_SHARING = (*references.FORWARDING, "Bitcast", "Cast", "Concat", "Pack", "Slice", "Split")
+_SHARING += (
+    "StridedSlice",
+    "Transpose",
+    "Unpack",
+    "AddN",
+    "Tile",
+    "Pad",
+    "BroadcastTo",
+    "Stateless",
+)
 
 
 def expand(feed_dict: Mapping[Any, Any]) -> tuple[list[Any], list[Any]]:
@@ -18,7 +31,11 @@ def expand(feed_dict: Mapping[Any, Any]) -> tuple[list[Any], list[Any]]:
     keys: list[Any] = []
     values: list[Any] = []
     for key, value in feed_dict.items():
-        _expand_one(key, value, keys, values)
+        if type(key) is execution.SymbolicTensor:
+            keys.append(key)
+            values.append(value)
+        else:
+            _expand_one(key, value, keys, values)
     return keys, values
 
 
@@ -45,7 +62,7 @@ def _expand_one(key: Any, value: Any, keys: list[Any], values: list[Any]) -> Non
 class Feed:
     """One fed tensor of the graph."""
 
-    __slots__ = ("_dtype", "_enum", "_known_good_shape", "_numpy_dtype", "tensor")
+    __slots__ = ("_dtype", "_enum", "_known_good_shape", "_may_be_kept", "_numpy_dtype", "tensor")
 
     def __init__(self, graph: tf.Graph, key: Any) -> None:
         try:
@@ -60,15 +77,18 @@ class Feed:
         self._dtype = self.tensor.dtype.base_dtype
         self._enum = self._dtype.as_datatype_enum
         opaque = self._dtype in (tf.resource, tf.variant)
-        self._numpy_dtype = None if opaque else self._dtype.as_numpy_dtype
+        self._numpy_dtype = None if opaque else np.dtype(self._dtype.as_numpy_dtype)
+        self._may_be_kept = _may_be_kept(self.tensor)
         self._known_good_shape: tuple[int, ...] | None = None
 
     def convert(self, value: Any) -> Any:
-        if isinstance(value, execution.EagerTensor) and value.dtype == self._dtype:
-            self._check_shape(tuple(value.shape))
-            return value
         if type(value) is not np.ndarray or value.dtype != self._numpy_dtype:
+            if isinstance(value, execution.EagerTensor) and value.dtype == self._dtype:
+                self._check_shape(tuple(value.shape))
+                return value
             value = self._as_array(value)
+        if self._may_be_kept:  # a tensor may share the array's memory, which the caller may reuse
+            value = value.copy()
         if value.shape != self._known_good_shape:
             self._check_shape(value.shape)
         return execution.EagerTensor(value, HOST, self._enum)
@@ -96,6 +116,22 @@ class Feed:
                 f"which has shape '{self.tensor.shape}'"
             )
         self._known_good_shape = shape
+
+
+def _may_be_kept(tensor: tf.Tensor) -> bool:
+    """Whether the tensor's buffer could end up in a variable, queue, table or dataset."""
+    pending, seen = tensor.consumers(), set()
+    while pending:
+        op = pending.pop()
+        definition = execution.op_def(op.type)
+        if definition is None or definition.is_stateful or op.type.endswith(("Dataset", "Call")):
+            return True
+        if op not in seen and op.type.startswith(_SHARING):
+            seen.add(op)
+            pending += [user for output in op.outputs for user in output.consumers()]
+        elif op.type == "Assign":
+            return True
+    return False
 
 
 def components(keys: list[Any]) -> list[Any]:

@@ -17,6 +17,10 @@ class ReadAfter:
 
     variable: Any
 
+    @property
+    def name(self) -> str:
+        return f"{self.variable.name} afterwards"
+
 
 @dataclass(frozen=True)
 class Fetch:

@@ -87,6 +87,7 @@ class Function:
     ) -> None:
         execution.add_function(definition)
         self.name: str = definition.signature.name
+        self._op, self._device = self.name, ""
         self._attributes = attributes or _plain_attributes()
         self._outputs = len(definition.signature.output_arg)
         self._graph = graph
@@ -97,8 +98,8 @@ class Function:
         try:
             return self._execute(
                 self._context,
-                "",
-                self.name,
+                self._device,
+                self._op,
                 inputs or [],
                 self._attributes,
                 canceller or execution.new_canceller(),

@@ -17,9 +17,10 @@ import numpy as np
 import tensorflow as tf
 
 from compat.runtime import errors
+from compat.runtime.builder import Request
 from compat.runtime.fetches import ReadAfter
 from compat.runtime.internals import execution
-from compat.runtime.lowering import Lowered, Request
+from compat.runtime.lowering import Lowered
 from compat.runtime.pruning import needed_ops
 
 _LIBRARIES = tuple(

@@ -2,59 +2,41 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+import weakref
 from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime import functions, rewriting
+from compat.runtime import functions, inline, references, rewriting
+from compat.runtime.builder import INPUT_OPS, Builder, Request
 from compat.runtime.configuration import runs_op_by_op
-from compat.runtime.fetches import ReadAfter
 from compat.runtime.internals import execution
 from compat.runtime.placement import Placer
-from compat.runtime.pruning import needed_ops
 from compat.runtime.state import SessionState
 
 # A function's constants are copied several times on the way to its kernels.
 _LARGE_CONSTANT_BYTES = 1 << 18
+# A function with more weights than this starts on the thread pools.
+_FEW_WEIGHTS = 1_000_000
 
-_ITERATOR_READS = frozenset({"IteratorGetNext", "IteratorGetNextSync"})
-_QUEUE_READS = frozenset({"QueueDequeueV2", "QueueDequeueManyV2", "QueueDequeueUpToV2"})
-INPUT_OPS = _ITERATOR_READS | _QUEUE_READS
-_VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 _BLOCKING = ("Queue", "Iterator", "Reader", "Barrier", "Unstage", "Stage", "Accumulator")
 _LONG_RUNNING = ("While", "LoopCond", "PartitionedCall", "Dataset", "Collective", "Recv")
 _HEAVY = ("MatMul", "Conv", "Einsum", "PartitionedCall", "While", "LoopCond", "RNN", "LSTM")
 
 
-@dataclass(frozen=True)
-class Request:
-    """What one function computes.
+class Lowered:
+    """A request's function.
 
     Attributes:
-        feeds: Tensors that are its arguments.
-        outputs: Tensors and `ReadAfter`s that are its results.
-        targets: Ops that it runs for their effects.
-        connections: Tensors to use in place of others, by the name of the one replaced.
-        done: Ops that an earlier part of a partial run has run.
+        function: Calls it in the fastest known way. It may give one result more than was asked for.
+        pooled: Calls it in the ordinary way, which can be traced.
+        captures: The arguments that follow the feeds.
     """
 
-    feeds: Sequence[tf.Tensor]
-    outputs: Sequence[Any]
-    targets: Sequence[tf.Operation]
-    connections: Mapping[str, tf.Tensor] = field(default_factory=dict)
-    done: frozenset[tf.Operation] = frozenset()
-
-
-@dataclass
-class Lowered:
-    """A request's function, and the arguments that follow its feeds."""
-
-    function: Callable[[list[Any], Any], list[Any]]
+    function: inline.Call
+    pooled: inline.Call
     captures: list[Any]
-    placement_logged: bool = False
+    placement_logged = False
 
 
 class Lowerer:
@@ -67,32 +49,78 @@ class Lowerer:
         self._placer = placer
         self._rewriter = rewriting.Rewriter(graph, state, placer)
         self._values: dict[str, Any] = {}
+        self._xla = config.graph_options.optimizer_options.global_jit_level > 0
+        self._may_inline = len(placer.devices) == 1 and not self._xla and not runs_op_by_op(config)
+
+        # Only a finalised graph is known in full, and so can be known to be convertible.
+        worthwhile = (
+            graph.finalized and (self._may_inline or self._xla) and not runs_op_by_op(config)
+        )
+        self._converts = worthwhile and references.convertible(graph, any_size=self._xla)
+        self._converted_version = graph.version
+        self._converted: dict[str, Any] = {}
+        self._requests: weakref.WeakKeyDictionary[Lowered, Request] = weakref.WeakKeyDictionary()
 
     def bind(self, tensor: tf.Tensor, value: Any) -> None:
         """Gives a tensor, the only output of its op, this eager value in all later functions."""
         self._values[tensor.name] = value
 
     def lower(self, request: Request) -> Lowered:
-        builder = _Builder(request, self._value_of)
+        if self._converts and self._graph.version != self._converted_version:
+            self._stop_converting()
+        lowered = Lowered()
+        self._fill(lowered, request)
+        if self._converts:
+            self._requests[lowered] = request
+        return lowered
+
+    def _fill(self, lowered: Lowered, request: Request) -> None:
+        builder = Builder(request, self._value_of, converts=self._converts)
+        definition = builder.definition
         if self._config.graph_options.place_pruned_graph:
             self._placer.check(builder.ops)
         for op in builder.ops:
             if op in builder.captures:
                 builder.capture(op)
-            else:
-                self._rewriter.rewrite(builder.definition, builder.copy(op), op)
+                continue
+            node = builder.copy(op)
+            self._rewriter.rewrite(definition, node, op)
+            if self._converts and op.type == "VariableV2" and op.name not in self._converted:
+                self._converted[op.name] = type(node)(
+                    op=node.op, device=node.device, attr=node.attr
+                )
         builder.finish()
         self._state.finish_setup()
 
         types = {op.type for op in builder.ops}
         optimize = _worth_optimizing(request, types) and not runs_op_by_op(self._config)
-        function = functions.Function(
-            builder.definition,
-            functions.call_attributes(self._config, optimize=optimize),
-            graph=self._graph,
-            may_block=_mentions(types, _BLOCKING + _LONG_RUNNING),
-        )
-        return Lowered(function, list(builder.captures.values()))
+        tuned = optimize and self._may_inline and inline.suits(definition)
+        if tuned or self._converts:
+            references.read_before_updates(definition)
+        attributes = functions.call_attributes(self._config, optimize=optimize)
+        options: Any = {
+            "graph": self._graph,
+            "may_block": _mentions(types, _BLOCKING + _LONG_RUNNING),
+        }
+        pooled = functions.Function(definition, attributes, **options)
+        lowered.function = lowered.pooled = pooled
+        lowered.captures = list(builder.captures.values())
+        if tuned and (
+            other := inline.InlineFunction.create(
+                definition, attributes[-1], self._state, **options
+            )
+        ):
+            small = not _mentions(types, ("Conv",)) and _weights(builder.ops) <= _FEW_WEIGHTS
+            lowered.function = inline.Tuner(weakref.proxy(lowered), other, small=small)
+
+    def _stop_converting(self) -> None:
+        """The program has unfinalised the graph and added to it."""
+        self._converts = False
+        references.convert_back(list(self._converted.values()))
+        for node in self._converted.values():
+            self._state.also_owns(node, "VariableV2")
+        for lowered, request in list(self._requests.items()):
+            self._fill(lowered, request)
 
     def _value_of(self, op: tf.Operation) -> Any:
         name = f"{op.name}:0"
@@ -107,133 +135,6 @@ class Lowerer:
         return self._values.get(name)
 
 
-class _Builder:
-    def __init__(self, request: Request, value_of: Callable[[tf.Operation], Any]) -> None:
-        self.definition = functions.new_definition("step")
-        self._request = request
-        self._arguments = {tensor.name: self._add_argument(tensor) for tensor in request.feeds}
-        self._late = [
-            _state_behind(o.variable) for o in request.outputs if isinstance(o, ReadAfter)
-        ]
-        self._early = [o for o in request.outputs if not isinstance(o, ReadAfter)]
-        self._given = {*self._arguments, *request.connections}
-        elements = [*self._early, *request.targets, *self._late, *request.connections.values()]
-        self.ops = needed_ops(elements, self._given, request.done)
-        self._included = set(self.ops)
-        values = ((op, value_of(op)) for op in self.ops)
-        self.captures = {op: value for op, value in values if value is not None}
-        self._nodes: dict[tf.Operation, Any] = {}
-
-    def copy(self, op: tf.Operation) -> Any:
-        node = self._nodes[op] = self.definition.node_def.add()
-        node.ParseFromString(execution.serialized_node(op))
-        node.input[:] = [self._reference(tensor) for tensor in op.inputs] + self._controls(op)
-        return node
-
-    def capture(self, op: tf.Operation) -> None:
-        """Stands in for an op whose output is passed as an argument."""
-        tensor = op.outputs[0]
-        argument = self._add_argument(tensor)
-        functions.add_node(self.definition, op.name, "Identity", [argument], T=tensor.dtype)
-
-    def finish(self) -> None:
-        self._take_input_first()
-        targets = [op for op in self._request.targets if op in self._included]
-        for op in targets:
-            functions.add_target(self.definition, op.name)
-        late = iter(self._late)
-        if self._late:
-            rest = {*targets, *(t.op for t in self._early if t.name not in self._given)}
-            # Unlike a NoOp, a trigger also fires after a branch that was not taken.
-            inputs = sorted(f"^{op.name}" for op in rest)
-            functions.add_node(self.definition, "compat_rest", "ControlTrigger", inputs)
-        for index, output in enumerate(self._request.outputs):
-            name = f"compat_result_{index}"
-            if isinstance(output, ReadAfter):
-                dtype = output.variable.dtype
-                source = self._read(f"{name}_read", next(late), dtype, ["^compat_rest"])
-            elif output.dtype == tf.int32 or output.dtype != output.dtype.base_dtype:
-                dtype = output.dtype
-                source = self._read(f"{name}_read", output, dtype, [])
-            else:
-                dtype, source = output.dtype, self._reference(output)
-            self.definition.signature.output_arg.add(
-                name=name, type=dtype.base_dtype.as_datatype_enum
-            )
-            self.definition.ret[name] = source
-
-    def _read(self, name: str, state: tf.Tensor, dtype: tf.DType, after: list[str]) -> str:
-        inputs = [self._reference(state), *after]
-        if state.dtype == tf.resource:
-            functions.add_node(self.definition, name, "ReadVariableOp", inputs, dtype=dtype)
-            return f"{name}:value:0"
-        # Kept, because the runtime fails on an int32 result that comes straight from a reference.
-        keep = {"_grappler_do_not_remove": True}
-        functions.add_node(self.definition, name, "Identity", inputs, T=dtype, **keep)
-        return f"{name}:output:0"
-
-    def _take_input_first(self) -> None:
-        """Makes variables wait for the input, so that running out of it changes nothing."""
-        fills_queues = any("Enqueue" in op.type for op in self.ops)
-        kinds = _ITERATOR_READS if fills_queues else INPUT_OPS
-        gates, upstream = [], set()
-        for op in self.ops:
-            if op.type in kinds:
-                before = needed_ops([op], self._given, self._request.done)
-                if not any(o.type.endswith(("Switch", "Enter")) for o in before):
-                    gates.append(f"^{op.name}")
-                    upstream.update(before)
-        for op, node in self._nodes.items() if gates else ():
-            if op.type in _VARIABLES and op not in upstream and not node.input:
-                node.input.extend(gates)
-
-    def _add_argument(self, tensor: tf.Tensor) -> str:
-        arguments = self.definition.signature.input_arg
-        index, name = len(arguments), f"compat_argument_{len(arguments)}"
-        arguments.add(name=name, type=tensor.dtype.base_dtype.as_datatype_enum)
-        if tensor.dtype != tf.resource:
-            shapes = self.definition.arg_attr[index].attr["_output_shapes"].list.shape
-            shapes.append(tensor.shape.as_proto())
-        return name
-
-    def _controls(self, op: tf.Operation) -> list[str]:
-        return [f"^{other.name}" for other in op.control_inputs if other in self._included]
-
-    def _reference(self, tensor: tf.Tensor) -> str:
-        name = tensor.name
-        if name in self._given:
-            return self._arguments.get(name) or self._reference(self._request.connections[name])
-        op, index = tensor.op, tensor.value_index
-        if op in self.captures or rewriting.becomes_identity(op.type):
-            return f"{op.name}:output:0"
-        outputs = _output_arguments(op.type) or _describe_outputs(op.op_def)
-        for argument, count_attr in outputs[:-1]:
-            count = op.get_attr(count_attr) if count_attr else 1
-            count = count if isinstance(count, int) else len(count)
-            if index < count:
-                return f"{op.name}:{argument}:{index}"
-            index -= count
-        return f"{op.name}:{outputs[-1][0]}:{index}"
-
-
-@functools.lru_cache(maxsize=4096)
-def _output_arguments(op_type: str) -> list[tuple[str, str]] | None:
-    definition = execution.op_def(op_type)
-    return definition and _describe_outputs(definition)
-
-
-def _describe_outputs(definition: Any) -> list[tuple[str, str]]:
-    """Each output argument's name, and the attribute that gives its length if it is a list."""
-    return [(arg.name, arg.number_attr or arg.type_list_attr) for arg in definition.output_arg]
-
-
-def _state_behind(tensor: tf.Tensor) -> tf.Tensor:
-    """The reference or handle of the variable that the tensor reads."""
-    while tensor.op.type == "Identity":
-        tensor = tensor.op.inputs[0]
-    return tensor.op.inputs[0] if tensor.op.type == "ReadVariableOp" else tensor
-
-
 def _is_large_constant(op: tf.Operation) -> bool:
     if op.type != "Const" or (op.outputs[0].shape.num_elements() or 0) < 1024 or op.control_inputs:
         return False
@@ -245,6 +146,11 @@ def _worth_optimizing(request: Request, types: set[str]) -> bool:
     if types & {"SaveV2", "RestoreV2", "MakeIterator"}:
         return False
     return bool(request.feeds or types & INPUT_OPS) or _mentions(types, _HEAVY)
+
+
+def _weights(ops: list[tf.Operation]) -> int:
+    shapes = (op.get_attr("shape") for op in ops if op.type in ("VariableV2", "VarHandleOp"))
+    return sum(tf.TensorShape(shape).num_elements() or 0 for shape in shapes)
 
 
 def _mentions(types: set[str], words: tuple[str, ...]) -> bool:

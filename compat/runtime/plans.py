@@ -9,9 +9,10 @@ import numpy as np
 import tensorflow as tf
 
 from compat.runtime import fetches as fetching
+from compat.runtime.builder import Request
 from compat.runtime.feeds import Feed
 from compat.runtime.internals import execution
-from compat.runtime.lowering import Lowered, Request
+from compat.runtime.lowering import Lowered
 
 
 class Plan:
@@ -32,25 +33,25 @@ class Plan:
         latest = {feed.tensor.name: index for index, feed in enumerate(feeds)}
         self._converters = [(feeds[index].convert, index) for index in latest.values()]
 
-        outputs: list[Any] = []
-        positions: dict[int, int] = {}
-        targets: dict[tf.Operation, None] = {}
+        resolved = [fetching.resolve(graph, fetch) for fetch in fetches]
+        elements = [element for fetch in resolved for element in fetch.elements]
+        targets = dict.fromkeys(e for e in elements if isinstance(e, tf.Operation))
+        # In a fixed order, so that runs that ask for the same values share one function.
+        values = {e.name: e for e in elements if not isinstance(e, tf.Operation)}
+        positions = {key: index for index, key in enumerate(sorted(values))}
 
         def reader(element: Any) -> Callable[[list[Any]], Any]:
             if isinstance(element, tf.Operation):
-                targets[element] = None
                 return _nothing
-            if id(element) not in positions:
-                positions[id(element)] = len(outputs)
-                outputs.append(element)
-            late = isinstance(element, fetching.ReadAfter)
-            return _value_reader(positions[id(element)], (element.variable if late else element))
+            tensor = element.variable if isinstance(element, fetching.ReadAfter) else element
+            return _value_reader(positions[element.name], tensor)
 
         self._readers = []
-        for fetch in (fetching.resolve(graph, fetch) for fetch in fetches):
+        for fetch in resolved:
             parts = [reader(element) for element in fetch.elements]
             self._readers.append(_combined(parts, fetch.combine) if fetch.combine else parts[0])
         fed = [feeds[index].tensor for index in latest.values()]
+        outputs = [values[key] for key in positions]
         self.request = Request(fed, outputs, list(targets), connections or {})
 
     def arguments(self, values: Sequence[Any]) -> list[Any]:

@@ -43,6 +43,11 @@ class SessionState:
             owner.attr.pop("_class", None)
         node.device = self._owners[key].device
 
+    def also_owns(self, adopted: Any, op_type: str) -> None:
+        """Notes that an op of another type now keeps state under an adopted node's name."""
+        twin = type(adopted)(op=op_type, device=adopted.device, attr=adopted.attr)
+        self._owners[twin.attr["container"].s, twin.attr["shared_name"].s, op_type] = twin
+
     def initialize_variable(self, handle: Any, value: Any, dtype: tf.DType) -> None:
         """Has `finish_setup` give a value to the adopted `VarHandleOp` node."""
         name = f"variable_{len(self._setup.node_def)}"

@@ -72,6 +72,8 @@ class HookLoop:
             with self._scope(hook):
                 request = hook.before_run(context)
             if request is not None:
+                if index in schedule.sleepers and self._engine is not None:
+                    request = self._with_late_step(request)
                 step.add(index, hook, request)
         step.fetches += self._watched()
         return step
@@ -161,9 +163,21 @@ class HookLoop:
         counter = schedule.counter
         if counter is None:
             return schedule.guards
-        if id(counter) not in self._late_reads:
-            self._late_reads[id(counter)] = ReadAfter(counter)
-        return [*schedule.guards, self._late_reads[id(counter)]]
+        return [*schedule.guards, self._read_after(counter)]
+
+    def _read_after(self, variable: Any) -> ReadAfter:
+        if id(variable) not in self._late_reads:
+            self._late_reads[id(variable)] = ReadAfter(variable)
+        return self._late_reads[id(variable)]
+
+    def _with_late_step(self, request: SessionRunArgs) -> SessionRunArgs:
+        """Has a built-in hook read the global step as alarms do, to spare a second function."""
+        counter = self._schedule.counter
+        if counter is None or request.fetches is None:
+            return request
+        late = self._read_after(counter)
+        leaves = (late if leaf is counter else leaf for leaf in structure.flatten(request.fetches))
+        return request._replace(fetches=structure.pack(request.fetches, leaves))
 
     def _ringing(self, outputs: list[Any]) -> list[int]:
         schedule = self._schedule

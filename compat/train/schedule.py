@@ -98,7 +98,7 @@ class Schedule:
 
     def __init__(self, hooks: list[Any], *, allow_sleep: bool) -> None:
         self._hooks = hooks
-        self._sleepers = {i for i, hook in enumerate(hooks) if allow_sleep and can_sleep(hook)}
+        self.sleepers = {i for i, hook in enumerate(hooks) if allow_sleep and can_sleep(hook)}
         self.alarms: dict[int, Alarm] = {}
         self.runs = 0
         self.update()
@@ -109,10 +109,10 @@ class Schedule:
         for index in self.alarms:
             hooks[index]._slept(self.runs)
         self.runs = 0
-        asked = ((index, hooks[index]._alarm()) for index in sorted(self._sleepers))
+        asked = ((index, hooks[index]._alarm()) for index in sorted(self.sleepers))
         self.alarms = {index: alarm for index, alarm in asked if alarm is not None}
         self.awake = [index for index in range(len(hooks)) if index not in self.alarms]
-        self.unsettled = len(self.alarms) < len(self._sleepers)
+        self.unsettled = len(self.alarms) < len(self.sleepers)
 
         alarms = self.alarms.values()
         self.step = min((alarm.step for alarm in alarms), default=math.inf)

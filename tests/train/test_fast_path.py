@@ -7,10 +7,12 @@ import tempfile
 
 import numpy as np
 import tensorflow as tf
+from google.protobuf import text_format
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from compat import train
+from compat.train.checkpoints import graph_text
 from tests.train.helpers import events
 
 v1 = tf.compat.v1
@@ -135,3 +137,13 @@ def test_a_step_that_jumps_does_not_overshoot_by_a_run(graph):
     step = v1.train.get_or_create_global_step().assign_add(7)
     with train.MonitoredSession(hooks=[train.StopAtStepHook(last_step=20)]) as session:
         assert session.run_until_stop(step) == 21
+
+
+def test_graph_text_parses_back_to_the_graph(graph):
+    data = np.random.default_rng(0).random((40, 10))
+    dataset = tf.data.Dataset.from_tensor_slices(data).map(lambda row: (row * data[0], 'a "?" \n'))
+    v1.data.make_one_shot_iterator(dataset).get_next()
+    tf.constant(data, name="large")
+
+    text = graph_text.render(graph.as_graph_def(add_shapes=True))
+    assert text_format.Parse(text, v1.GraphDef()) == graph.as_graph_def(add_shapes=True)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
@@ -13,7 +15,7 @@ from tensorflow.python import pywrap_tfe
 from tensorflow.python.client import device_lib, session
 from tensorflow.python.eager import context
 from tensorflow.python.eager.polymorphic_function.atomic_function import AtomicFunction
-from tensorflow.python.framework import errors_impl, kernels, op_def_registry, ops, stack
+from tensorflow.python.framework import config, errors_impl, kernels, op_def_registry, ops, stack
 from tensorflow.python.training.experimental import mixed_precision_global_state
 
 __all__ = ["FunctionDef", "StepStats"]
@@ -27,6 +29,7 @@ COMPOSITE_TYPES = session._REGISTERED_EXPANSIONS
 
 InaccessibleTensorError = errors_impl.InaccessibleTensorError
 
+SymbolicTensor = ops.SymbolicTensor
 EagerTensor = ops.EagerTensor
 # The result may share memory with the tensor, and so with a live variable.
 view_as_numpy = ops.EagerTensor._numpy_internal
@@ -145,3 +148,39 @@ def in_control_flow(op: tf.Operation) -> bool:
 def mixed_precision_rewrite_requested() -> bool:
     """Whether the program has called `enable_mixed_precision_graph_rewrite`."""
     return mixed_precision_global_state.is_mixed_precision_graph_rewrite_enabled()
+
+
+def remove_call_wrapper(inputs: int, outputs: int, device: str) -> None:
+    """Frees the kernels of eager `StatefulPartitionedCall`s with these numbers of tensors."""
+    remove_function(
+        f"__wrapped__StatefulPartitionedCall_Tin_{inputs}_Tout_{outputs}_device_{device}"
+    )
+
+
+def _find_thread_limiter() -> Any:
+    """The switch by which `tf.data` limits the kernels of one thread. It has no Python binding."""
+    folder = Path(tf.sysconfig.get_lib())
+    for library in sorted(folder.glob("libtensorflow_framework*")):
+        with suppress(OSError, AttributeError):
+            limiter = ctypes.PyDLL(str(library))._ZN10tensorflow26SetPerThreadMaxParallelismEi
+            limiter.restype = None
+            return limiter
+    return None
+
+
+limit_kernel_threads = _find_thread_limiter()
+ANY_NUMBER_OF_THREADS = 1_000_000
+
+
+def may_limit_kernel_threads() -> bool:
+    """False if the program wants repeatable bits: a sum's rounding depends on how it is split."""
+    chosen = tf.config.threading.get_intra_op_parallelism_threads()
+    return (
+        limit_kernel_threads is not None and not chosen and not config.is_op_determinism_enabled()
+    )
+
+
+def options_without_prefetch() -> bytes:
+    options = tf.data.Options()
+    options.experimental_optimization.inject_prefetch = False
+    return options._to_proto().SerializeToString()

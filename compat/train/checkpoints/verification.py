@@ -12,14 +12,15 @@ import tensorflow as tf
 
 from compat.train.checkpoints import files
 
-_DAMAGE = (
-    tf.errors.DataLossError,
-    tf.errors.NotFoundError,
-    tf.errors.OutOfRangeError,
-    tf.errors.InternalError,
-    tf.errors.InvalidArgumentError,
-    RuntimeError,
-    UnicodeError,
+# TensorFlow's reader reports damage as any of these, a bare OpError included.
+_DAMAGE = (tf.errors.OpError, IndexError, RuntimeError, UnicodeError, ValueError)
+# These say nothing about the files, so they must not make us pass over a good checkpoint.
+_NOT_DAMAGE = (
+    tf.errors.PERMISSION_DENIED,
+    tf.errors.UNAUTHENTICATED,
+    tf.errors.UNAVAILABLE,
+    tf.errors.DEADLINE_EXCEEDED,
+    tf.errors.RESOURCE_EXHAUSTED,
 )
 _REMEMBERED = 64
 
@@ -88,6 +89,9 @@ def _read_through(prefix: str) -> Verdict:
             if (dtype.is_floating or dtype.is_complex) and not np.isfinite(value).all():
                 non_finite.add(key)
     except _DAMAGE as error:
+        code = getattr(error, "error_code", None)
+        if code in _NOT_DAMAGE:
+            raise
         reason = str(getattr(error, "message", error)).splitlines()[0]
         return Verdict(f"{suspect} cannot be read ({reason})")
     return Verdict(non_finite=frozenset(non_finite))

@@ -1,0 +1,191 @@
+"""Converted variables and calls on the calling thread must change nothing that a program sees."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from compat.runtime import Session, inline, references
+from compat.runtime.internals import execution
+
+v1 = tf.compat.v1
+
+
+@pytest.fixture(autouse=True)
+def tf1_graph(graph):
+    v1.disable_control_flow_v2()
+    with v1.variable_scope("", use_resource=False):
+        yield
+    v1.enable_control_flow_v2()
+
+
+def variable(name, value):
+    return v1.get_variable(name, initializer=value)
+
+
+def regression(optimizer):
+    weight = variable("weight", [[0.5], [-1.0]])
+    step = v1.train.get_or_create_global_step()
+    loss = tf.reduce_sum(tf.matmul([[1.0, 2.0]], weight) ** 2)
+    rate = v1.train.exponential_decay(0.05, step, 2, 0.5)
+    return [optimizer(rate).minimize(loss, step), loss, weight, tf.identity(weight)]
+
+
+def guarded_initial_value():
+    first = variable("first", 2.0)
+    return [variable("second", first.initialized_value() * 3).assign_add(1.0)]
+
+
+def chained_updates():
+    count = variable("count", 1)
+    return [v1.assign_add(v1.assign_sub(count, 3), 10) * 2]
+
+
+def fresh_read_after_an_update():
+    count = variable("count", 1.0)
+    with tf.control_dependencies([count.assign_add(1.0)]):
+        return [count.read_value() * 2]
+
+
+def old_read_after_an_update():
+    count = variable("count", 1.0)
+    with tf.control_dependencies([count.assign_add(1.0)]):
+        return [count * 2]  # sees the update, though the read came first
+
+
+def copy_used_after_an_update():
+    count = variable("count", 1.0)
+    copy = tf.identity(count)
+    with tf.control_dependencies([copy]), tf.control_dependencies([count.assign_add(1.0)]):
+        return [tf.negative(copy)]
+
+
+def sparse_update():
+    return [v1.scatter_add(variable("table", [1.0, 2.0]), [1], [5.0])]
+
+
+def update_in_a_branch():
+    count = variable("count", 1.0)
+    return [tf.cond(count < 3, lambda: count.assign_add(1.0), lambda: count * 1)]
+
+
+OPTIMIZERS = ["GradientDescent", "Adam", "Adagrad", "RMSProp", "Ftrl", "Adadelta"]
+PROGRAMS = {
+    **{n: (lambda n=n: regression(getattr(v1.train, f"{n}Optimizer")), True) for n in OPTIMIZERS},
+    **{
+        f.__name__: (f, True)
+        for f in (guarded_initial_value, chained_updates, fresh_read_after_an_update)
+    },
+    **{
+        f.__name__: (f, False)
+        for f in (
+            old_read_after_an_update,
+            copy_used_after_an_update,
+            sparse_update,
+            update_in_a_branch,
+        )
+    },
+}
+
+
+@pytest.mark.parametrize(("build", "convertible"), PROGRAMS.values(), ids=PROGRAMS)
+def test_finalised_graph_gives_what_reference_variables_give(graph, build, convertible):
+    fetches, init = build(), v1.global_variables_initializer()
+
+    def results():
+        with Session() as session:
+            session.run(init)
+            return [[v for v in session.run(fetches) if v is not None] for _ in range(4)]
+
+    expected = results()
+    graph.finalize()
+    assert references.convertible(graph, any_size=False) == convertible
+    for got, wanted in zip(tf.nest.flatten(results()), tf.nest.flatten(expected)):
+        np.testing.assert_allclose(got, wanted, rtol=1e-6)
+
+
+def test_converted_variable_still_refuses_another_shape_and_can_be_fed(graph):
+    weight, value = variable("weight", [1.0, 2.0]), v1.placeholder(tf.float32)
+    assign, double = weight.assign(value), weight * 2
+    graph.finalize()
+    with Session() as session:
+        with pytest.raises(tf.errors.FailedPreconditionError, match="uninitialized"):
+            session.run(double)
+        with pytest.raises(tf.errors.InvalidArgumentError):
+            session.run(assign, {value: [1, 2, 3]})
+        np.testing.assert_equal(session.run([double, weight], {weight: [3, 4]}), [[6, 8], [3, 4]])
+
+
+def test_values_survive_when_the_graph_is_unfinalised_and_grows(graph):
+    table, unset = variable("table", [1.0, 2.0]), variable("unset", 0.0)
+    bump, is_set = table.assign_add([1.0, 1.0]), v1.is_variable_initialized(unset)
+    graph.finalize()
+    with Session() as session:
+        session.run([table.initializer, is_set])
+        session.run(bump)
+        execution.unfinalize(graph)
+        session.run(v1.scatter_add(table, [0], [10.0]))
+        np.testing.assert_equal(session.run([bump, is_set]), [[13, 4], False])
+
+
+def test_a_fed_array_is_not_shared_with_a_variable(graph):
+    weight, value = variable("weight", np.zeros(64, np.float32)), v1.placeholder(tf.float32, [64])
+    assign = weight.assign(value).op
+    graph.finalize()
+    buffer = np.ones(128, np.float32)
+    aligned = buffer[-buffer.ctypes.data % 64 // 4 :][:64]
+    with Session() as session:
+        session.run(assign, {value: aligned})
+        buffer[:] = 7
+        assert session.run(weight).max() == 1
+
+
+def test_every_way_of_calling_takes_each_step_exactly_once(graph, monkeypatch):
+    monkeypatch.setattr(inline, "_HOT_SECS", 0)
+    monkeypatch.setattr(inline, "_TRIAL_SECS", 0)
+    count, amount = variable("count", 0), v1.placeholder(tf.int32)
+    bump = count.assign_add(amount).op
+    graph.finalize()
+    with Session() as session:
+        session.run(count.initializer)
+        lowered = session._engine.plan([bump], [amount]).lowered
+        assert isinstance(lowered.function, inline.Tuner)
+        calls = 0
+        while isinstance(lowered.function, inline.Tuner):
+            session.run(bump, {amount: 1})
+            calls += 1
+        assert session.run(count) == calls
+
+
+def test_error_on_the_calling_thread_knows_its_op():
+    x = v1.placeholder(tf.float32)
+    with Session() as session, pytest.raises(tf.errors.InvalidArgumentError) as caught:
+        session.run(tf.reshape(x, [2], name="scope/broken"), {x: [1]})
+    assert caught.value.op.name == "scope/broken"
+    assert "compat" not in caught.value.message
+    assert "PartitionedCall" not in caught.value.message
+
+
+def test_error_that_depends_on_the_input_knows_its_op_and_repeats_no_update(graph):
+    count = variable("count", 0)
+    index = v1.data.make_one_shot_iterator(tf.data.Dataset.range(9)).get_next()
+    with tf.control_dependencies([count.assign_add(1)]):
+        value = tf.gather([10, 20, 30], index, name="lookup")
+    graph.finalize()
+    with Session() as session:
+        session.run(count.initializer)
+        assert [session.run(value) for _ in range(3)] == [10, 20, 30]
+        with pytest.raises(tf.errors.InvalidArgumentError, match="3 is not in") as caught:
+            session.run(value)
+        assert caught.value.op.name == "lookup"
+        assert session.run([count, index]) == [4, 4]
+
+
+def test_closing_frees_the_runtimes_wrappers():
+    def wrappers():
+        return {name for name in execution.function_names() if "PartitionedCall_Tin" in name}
+
+    x, before = v1.placeholder(tf.float32), wrappers()
+    with Session() as session:
+        session.run(x + 1, {x: 1})
+        assert wrappers() - before
+    assert wrappers() <= before
