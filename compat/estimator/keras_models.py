@@ -89,6 +89,8 @@ class _Converted:
         export_outputs: dict[str, Any] | None,
     ) -> None:
         _check_model(model, custom_objects, by_object)
+        internals.keras_reset_classes(model)
+        self._compiled_with = internals.keras_compile_arguments(model)
         self._model = model
         self._custom_objects = custom_objects
         self._by_object = by_object
@@ -121,6 +123,7 @@ class _Converted:
                     session.run(tf.compat.v1.global_variables_initializer(), feeds)
                     prefix = os.path.join(folder, "keras_model.ckpt")
                     path = saver.save(session, prefix, write_meta_graph=False)
+        internals.keras_reset_classes(self._model)
         # By name, since a single pattern would skip moving averages and frozen layers.
         return WarmStartSettings(path, [re.escape(weight.name) for weight in weights])
 
@@ -148,6 +151,8 @@ class _Converted:
         if mode == ModeKeys.TRAIN:
             step = internals.keras_step(clone)
         scaffold = train.Scaffold(saver=self._saver(clone))
+        if not tf.distribute.has_strategy():  # Other replicas may still be building.
+            internals.keras_reset_classes(self._model)
         return EstimatorSpec(mode, predictions, loss, step, metrics, outputs, scaffold=scaffold)
 
     def _clone(self, mode: str, inputs: Any, targets: Any) -> Any:
@@ -157,6 +162,7 @@ class _Converted:
             inputs,
             targets,
             mode == ModeKeys.TRAIN,
+            self._compiled_with,
             custom_objects=self._custom_objects,
             compile_clone=compiled,
             optimizer_iterations=tf.compat.v1.train.get_global_step() if compiled else None,

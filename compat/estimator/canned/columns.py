@@ -76,7 +76,12 @@ class LinearModel:
     """
 
     def __init__(
-        self, features: dict[str, Any], feature_columns: Iterable[Any], units: int, combiner: str
+        self,
+        features: dict[str, Any],
+        feature_columns: Iterable[Any],
+        units: int,
+        combiner: str,
+        merge_repeats: bool,
     ) -> None:
         columns = list(feature_columns)
         if combiner not in ("sum", "mean", "sqrtn"):
@@ -84,7 +89,9 @@ class LinearModel:
         before = len(tf.compat.v1.global_variables())
         self.state = None
         if tfc.is_feature_column_v2(columns):
-            self._build(Reader(features), tfc.sorted_columns(columns), units, combiner)
+            self._build(
+                Reader(features, merge_repeats), tfc.sorted_columns(columns), units, combiner
+            )
         else:
             by_column: dict[Any, Any] = {}
             self.logits = tf.compat.v1.feature_column.linear_model(
@@ -115,13 +122,18 @@ class LinearModel:
 
 
 class Reader:
-    """Reads columns from one batch of features, transforming each only once."""
+    """Reads columns from one batch of features, transforming each only once.
 
-    def __init__(self, features: dict[str, Any]) -> None:
+    With `merge_repeats`, a gradient has one row for an id that a batch repeats. Optimizers merge
+    such rows themselves, so it matters only to those that first clip the gradient.
+    """
+
+    def __init__(self, features: dict[str, Any], merge_repeats: bool = True) -> None:
         if not isinstance(features, dict):
             raise ValueError(f"features should be a dictionary of `Tensor`s, given: {features!r}.")
         self.state = ColumnState()
         self._features = features
+        self._merge_repeats = merge_repeats
         self._cache = tfc.FeatureTransformationCache(features)
 
     def dense(self, column: Any, training: bool = False) -> Any:
@@ -162,7 +174,7 @@ class Reader:
             buckets = self._cache.get(column, self.state)
             if not _one_each(buckets):
                 return None
-            return _lookup(table, tf.reshape(buckets, [-1]), max_norm)
+            return self._lookup(table, tf.reshape(buckets, [-1]), max_norm)
         if type(column) not in tfc.ELEMENTWISE_COLUMNS:
             return None
         feature = self._features.get(column.key)
@@ -180,17 +192,21 @@ class Reader:
         if type(column) is not tfc.HashedCategoricalColumn:  # Hashes are never negative.
             present &= ids >= 0
         # An example without an id reads row 0 and discards it, as the sparse lookup does.
-        rows = _lookup(table, ids * tf.cast(present, ids.dtype), max_norm)
+        rows = self._lookup(table, ids * tf.cast(present, ids.dtype), max_norm)
         return tf.raw_ops.Select(condition=present, x=rows, y=tf.zeros_like(rows))
+
+    def _lookup(self, table: Any, ids: Any, max_norm: float | None) -> Any:
+        if self._merge_repeats:
+            ids, places = tf.unique(ids)
+        rows = tf.compat.v1.nn.embedding_lookup(shards(table), ids, "div", max_norm=max_norm)
+        if not self._merge_repeats:
+            return rows
+        return tf.sparse.segment_sum(rows, places, tf.range(tf.size(places)))
 
 
 def _one_each(values: Any) -> bool:
     dense = isinstance(values, tf.Tensor) and values.shape.rank in (1, 2)
     return dense and values.shape[1:].num_elements() == 1
-
-
-def _lookup(table: Any, ids: Any, max_norm: float | None) -> Any:
-    return tf.compat.v1.nn.embedding_lookup(shards(table), ids, "div", max_norm=max_norm)
 
 
 def _scope_of(column: Any) -> Any:

@@ -72,8 +72,9 @@ class LinearTower(model.Tower):
 
     def network(self, features: Any, units: int) -> Any:
         """Builds the `LinearModel`."""
+        may_clip = not isinstance(self.optimizer, str)
         with self.summary_scope():
-            return networks.linear(features, self.feature_columns, units, self.combiner)
+            return networks.linear(features, self.feature_columns, units, self.combiner, may_clip)
 
     def logits(self, features: Any, mode: str, units: int, config: Any) -> Any:
         return self.network(features, units).logits

@@ -18,6 +18,7 @@ from compat.estimator.heads import base
 from compat.estimator.mode_keys import ModeKeys
 from compat.estimator.spec import EstimatorSpec
 from compat.runtime.internals.canned import SharedEmbeddingColumn
+from compat.runtime.logs import warn_once
 
 _Keys = tf.compat.v1.GraphKeys
 _BIG_PARTITION_BYTES = 64 << 20
@@ -109,7 +110,13 @@ def _create_shared_embeddings(feature_columns: Sequence[Any]) -> None:
     """Makes the tables of `shared_embeddings` outside any tower, where 2.15 kept them."""
     for column in feature_columns:
         if isinstance(column, SharedEmbeddingColumn):
-            _ = column.shared_embedding_column_creator.embedding_weights
+            table = column.shared_embedding_column_creator.embedding_weights
+            if table.trainable:
+                # Training it would add optimizer slots, which stored checkpoints lack.
+                warn_once(
+                    f"As in TensorFlow 2.15, canned Estimators do not train {table.op.name}. Use "
+                    "an embedding_column for each feature, or tf.compat.v1.estimator."
+                )
 
 
 def _training_arguments(

@@ -15,9 +15,11 @@ _MOMENTUM = 0.999
 _EPSILON = 1e-3
 
 
-def linear(features: Any, feature_columns: Any, units: int, combiner: str) -> columns.LinearModel:
+def linear(
+    features: Any, feature_columns: Any, units: int, combiner: str, merge_repeats: bool = True
+) -> columns.LinearModel:
     """Builds a linear model, with summaries of its bias and its sparsity."""
-    model = columns.LinearModel(features, feature_columns, units, combiner)
+    model = columns.LinearModel(features, feature_columns, units, combiner, merge_repeats)
     bias = tf.concat(columns.shards(model.bias), 0)
     if units == 1:
         tf.compat.v1.summary.scalar("bias", bias[0])

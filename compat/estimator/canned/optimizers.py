@@ -10,6 +10,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat.runtime.internals import interception
+
 __all__ = ["get_optimizer_instance", "get_optimizer_instance_v2"]
 
 # Each name's class in `tf.compat.v1.train`, and in `tf_keras.optimizers.legacy`.
@@ -47,9 +49,14 @@ def get_optimizer_instance_v2(opt: Any, learning_rate: float | None = None) -> A
 
     if isinstance(opt, str):
         return getattr(legacy, _classes(opt)[1])(*[learning_rate] if learning_rate else [])
-    optimizer = opt() if callable(opt) else opt
-    if _is_keras_3(optimizer):
-        return _from_keras_3(optimizer)
+    # A Keras 3 optimizer only lends its settings, so the Estimator must not adopt its variables.
+    with interception.listening(None):
+        optimizer = opt() if callable(opt) else opt
+        if _is_keras_3(optimizer):
+            unused = {id(variable.value) for variable in optimizer.variables}
+            saved = tf.compat.v1.get_collection_ref(tf.compat.v1.GraphKeys.GLOBAL_VARIABLES)
+            saved[:] = [variable for variable in saved if id(variable) not in unused]
+            return _from_keras_3(optimizer)
     _require_legacy(optimizer)
     if callable(opt):
         return optimizer
@@ -66,8 +73,9 @@ def portable(opt: Any) -> Any:
 def keras_step(optimizer: Any, loss: Any, variables: Sequence[Any]) -> Any:
     """Returns the op with which a Keras optimizer lowers `loss`."""
     if _is_keras_3(optimizer):
-        optimizer = _from_keras_3(optimizer)
-        optimizer.iterations = tf.compat.v1.train.get_or_create_global_step()
+        held = [v.value if interception.is_keras_variable(v) else v for v in variables]
+        optimizer.apply_gradients(zip(tf.gradients(loss, held), variables))
+        return tf.no_op()  # The Estimator gathers the updates of Keras 3, and counts the step.
     _require_legacy(optimizer)
     return optimizer.get_updates(loss, list(variables))[0]
 
@@ -125,6 +133,7 @@ def _learning_rate(rate: Any) -> Any:
         return Schedule()
     if callable(rate):
         return rate
-    if tf.compat.v1.executing_eagerly_outside_functions():
-        return float(rate.numpy())
+    if interception.is_live(rate.value):
+        with interception.eagerly():
+            return float(rate.numpy())
     return float(tf.get_static_value(rate.value.initial_value))

@@ -50,7 +50,7 @@ class SequentialHeadWrapper(Head):
         return self.static_head.loss_reduction
 
     def predictions(self, logits: Any, keys: Sequence[str] | None = None) -> dict[Any, Any]:
-        return self.static_head.predictions(logits, keys)
+        return self.static_head.predictions(logits, *[keys] if keys else [])
 
     def metrics(self, regularization_losses: Sequence[Any] | None = None) -> dict[str, Any]:
         return self.static_head.metrics(regularization_losses)

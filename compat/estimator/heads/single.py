@@ -213,6 +213,10 @@ class RegressionHead(TaskHead):
         task = Regression(label_dimension, weight_column, loss_fn, inverse_link_fn)
         super().__init__(task, loss_reduction, name)
 
+    def predictions(self, logits: Any) -> dict[Any, Any]:  # type: ignore[override]
+        """Returns `predictions`, and with an `inverse_link_fn` the `logits` too."""
+        return super().predictions(logits)
+
 
 class PoissonRegressionHead(RegressionHead):
     """Predicts counts as `exp(logits)`. `compute_full_loss` adds the loss's constant term."""

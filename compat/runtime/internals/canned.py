@@ -33,8 +33,10 @@ __all__ = [
     "clustering_ops",
     "is_feature_column_v2",
     "keras_clone",
+    "keras_compile_arguments",
     "keras_is_graph_network",
     "keras_metrics",
+    "keras_reset_classes",
     "keras_set_sample_weights",
     "keras_step",
     "keras_weights_are_set",
@@ -73,16 +75,40 @@ def keras_weights_are_set(model: Any) -> bool:
     return eager or any(hasattr(weight, "_keras_initialized") for weight in model.weights)
 
 
-def keras_clone(model: Any, inputs: Any, targets: Any, training: bool, **options: Any) -> Any:
+def keras_reset_classes(model: Any) -> None:
+    """Gives a model's classes back the bases that suit the mode in which it was made.
+
+    Keras 2 rebases a class, for all its instances, whenever it makes one in the other mode.
+    """
+    from tf_keras.src.engine import base_layer, base_layer_v1, training, training_v1
+    from tf_keras.src.utils.version_utils import swap_class
+
+    eager = "_v1_compile_was_called" not in vars(model)
+    for kind in {type(layer) for layer in model._flatten_layers()}:
+        swap_class(kind, training.Model, training_v1.Model, eager)
+        swap_class(kind, base_layer.Layer, base_layer_v1.Layer, eager)
+
+
+def keras_compile_arguments(model: Any) -> dict[str, Any]:
+    """Returns what a Keras 2 model was compiled with."""
+    return model._get_compile_args()
+
+
+def keras_clone(
+    model: Any, inputs: Any, targets: Any, training: bool, compiled_with: Any, **options: Any
+) -> Any:
     """Rebuilds a Keras 2 model on tensors of the default graph, leaving `model` as it was."""
     from tf_keras.src import backend
     from tf_keras.src.models import cloning
 
     backend.deprecated_internal_set_learning_phase(training)  # For this graph only.
-    clone = cloning.clone_and_build_model(model, inputs, targets, **options)
     if options.get("optimizer_iterations") is not None:
         backend.track_variable(options["optimizer_iterations"])
-    return clone
+    vars(model)["_get_compile_args"] = lambda: dict(compiled_with)
+    try:
+        return cloning.clone_and_build_model(model, inputs, targets, **options)
+    finally:
+        del vars(model)["_get_compile_args"]
 
 
 def keras_set_sample_weights(clone: Any, weights: list[Any]) -> None:
