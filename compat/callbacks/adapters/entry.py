@@ -108,7 +108,8 @@ def as_hook(
 
 
 def _guests(members: list[Any]) -> list[Guest]:
-    return [_GUESTS[style](list(group)) for style, group in itertools.groupby(members, style_of)]
+    runs = itertools.groupby(members, style_of)
+    return [_GUESTS[style](list(run)) for style, run in runs]
 
 
 def _is_hook(member: Any) -> bool:
@@ -123,7 +124,8 @@ def _originals(callbacks: Any) -> list[Any]:
 def _parts(callbacks: Any, own: Style, host: Callable[[Guest], Any]) -> list[Any]:
     parts: list[Any] = []
     for style, group in itertools.groupby(_originals(callbacks), style_of):
-        parts += group if style == own else [host(_GUESTS[style](list(group)))]
+        members = list(group)
+        parts += members if style == own else [host(_GUESTS[style](members))]
     return parts
 
 

@@ -59,6 +59,8 @@ class Guest:
     nested evaluation, and `end_epoch`; then `end`. Evaluation and prediction have no epochs.
     """
 
+    reads_sizes = True  # whether a host should take the trouble to fill in `Outcome.size`
+
     def __init__(self, members: list[Any]) -> None:
         self.members = members
 

@@ -22,6 +22,7 @@ END_OF_INPUT = (StopIteration, tf.errors.OutOfRangeError)
 class HookGuest(Guest):
     """Each call of the loop is one session. Hooks do not see evaluations nested in training."""
 
+    reads_sizes = False
     _driver: HookDriver | None = None
     _step: OpenStep | None = None
     _tracing: contextlib.ExitStack | None = None

@@ -144,7 +144,7 @@ class KerasHost(_KerasCallback):
         self._announce()
         metrics, values = dict(logs or {}), self._values
         outcome = Outcome(values=values)
-        if self._batch is not None:
+        if self._batch is not None and self._guest.reads_sizes:
             outcome.size = keras_call.rows_in(self._batch)
         if phase == "predict":
             outcome.outputs = values["outputs"] = metrics.get("outputs")
