@@ -78,6 +78,11 @@ def execute(*arguments: Any) -> list[Any]:
     try:
         watcher.canceller = arguments[-2]
         return execution.execute(*arguments)
+    except RuntimeError as error:
+        # The handler ran while the binding was building the CancelledError, and confused it.
+        if "REPLACED BY KeyboardInterrupt" in str(error):
+            raise KeyboardInterrupt from None
+        raise
     finally:
         watcher.canceller = None
         signal.set_wakeup_fd(watcher.displaced_fd)

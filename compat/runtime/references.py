@@ -23,10 +23,12 @@ _ASSIGNMENTS = {
     "AssignSub": "AssignSubVariableOp",
 }
 # Ops whose output may be their input's buffer.
-FORWARDING = frozenset(
-    ["Identity", "IdentityN", "StopGradient", "PreventGradient", "CheckNumerics", "EnsureShape", "Reshape", "Squeeze", "ExpandDims", "Switch", "Enter", "Exit", "Merge", "NextIteration", "PlaceholderWithDefault", "Print"]
+FORWARDING = (
+    *("Identity", "IdentityN", "StopGradient", "PreventGradient", "CheckNumerics", "EnsureShape"),
+    *("Reshape", "Squeeze", "ExpandDims", "PlaceholderWithDefault", "Print"),
+    *("Switch", "Enter", "Exit", "Merge", "NextIteration"),
 )
-# Past these sizes a step gains nothing from the calling thread, so the search is not worth its time.
+# Past these sizes a step gains nothing from the calling thread, so the search is not made.
 MAX_OPS = 6000
 MAX_WEIGHTS = 4_000_000
 

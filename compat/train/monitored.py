@@ -240,6 +240,10 @@ class _MonitoredSession:
                 for hook in self._hooks if call_end else ():
                     with self._scope(hook):
                         hook.end(self._raw)
+                if call_end and any(getattr(hook, "_wrote_weights", False) for hook in self._hooks):
+                    for saver in self._savers:  # whose last checkpoint is from before that change
+                        saver._save(self._raw, self._raw.run(saver._global_step_tensor))
+                        saver._release_directory()
             finally:
                 self._disconnect()
             if call_end and not was_open:

@@ -85,7 +85,13 @@ def _read_through(prefix: str) -> Verdict:
         for key, dtype in dtypes.items():
             if dtype in (tf.variant, tf.resource):  # these have no NumPy form
                 continue
-            value = reader.get_tensor(key)
+            try:
+                value = reader.get_tensor(key)
+            except (ValueError, tf.errors.OpError) as error:
+                # The slots of a partitioned variable may each be one slice under a key of its own.
+                if "sufficient slices" in str(error):
+                    continue
+                raise
             if (dtype.is_floating or dtype.is_complex) and not np.isfinite(value).all():
                 non_finite.add(key)
     except _DAMAGE as error:

@@ -38,16 +38,13 @@ class NativeSessionCreator:
                 "restore. Pass checkpoint=tf.train.Checkpoint(model=model, optimizer=optimizer), "
                 "or for TF1 code, run it with `python -m compat run`."
             )
-        self.graph = ShadowGraph()
+        checkpoint = tf.train.Checkpoint() if checkpoint is None else checkpoint
+        self.graph = ShadowGraph(lambda: variables_of(checkpoint))
         self.scopes = HookScopes(self.graph)
         self.step = GlobalStep(self.graph, self._scaffold.global_step, counts=counts_steps)
-        checkpoint = tf.train.Checkpoint() if checkpoint is None else checkpoint
         self._state = NativeState(checkpoint, self.step, self._scaffold.max_to_keep)
-        self._uses_graph = any(not type(h).__module__.startswith("compat.train.") for h in hooks)
-        for variable in variables_of(checkpoint) if self._uses_graph else ():
-            self.graph.mirror(variable)
         self._session: NativeSession | None = None
-        self._local_init: Any = None
+        self._local_init: list[Any] = []
 
     def create_session(self) -> NativeSession:
         first = self._session is None
@@ -59,8 +56,7 @@ class NativeSessionCreator:
         source = self._source()
         if source:
             self._state.restore(source)
-        if self._local_init is not None:
-            session.run(self._local_init)
+        session.run(self._local_init)
         # The variables are the program's own, so without a checkpoint they stay as they are.
         if first and not source and self._scaffold.init_fn:
             self._scaffold.init_fn(session)
@@ -87,12 +83,12 @@ class NativeSessionCreator:
                     f"Scaffold({name}=...) needs a graph. With native steps, use init_fn."
                 )
         with self.graph.as_default():
-            built = None
-            if self._uses_graph:
-                own = [v for v in v1.global_variables() if id(v) not in self.graph.live]
-                self._local_init = [v1.variables_initializer(own), Scaffold.default_local_init_op()]
-                built = v1.summary.merge_all()
-                Scaffold.get_or_default("saver", v1.GraphKeys.SAVERS, v1.train.Saver)
+            locals_ = v1.local_variables() + v1.get_collection(v1.GraphKeys.TABLE_INITIALIZERS)
+            if own := self.graph.own_variables():
+                self._local_init.append(v1.variables_initializer(own))
+            if locals_:
+                self._local_init.append(Scaffold.default_local_init_op())
+            built = v1.summary.merge_all()
             if scaffold.summary_op is None or isinstance(scaffold.summary_op, _DefaultSummaries):
                 scaffold._summary_op = _DefaultSummaries(
                     [self._scalars, *([] if built is None else [built])]

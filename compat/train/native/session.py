@@ -40,8 +40,7 @@ class NativeSession(execution.SessionInterface):
         self._needs: dict[Any, list[tf.Tensor]] = {}
         self._closed = False
         self._shadow = Session(graph=graph, config=config)
-        for tensor, handle in graph.bindings:
-            self._shadow._local().bind(tensor, handle)
+        self._bound = 0
 
     @property
     def graph(self) -> ShadowGraph:
@@ -146,6 +145,9 @@ class NativeSession(execution.SessionInterface):
                 raise
             values.append(value)
         if in_graph:
+            for tensor, handle in self._graph.bindings[self._bound :]:
+                self._shadow._local().bind(tensor, handle)
+                self._bound += 1
             with self.global_step.in_variable():
                 for index, value in self._shadow.run(in_graph, feeds).items():
                     values[index] = value

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import tensorflow as tf
@@ -21,7 +21,7 @@ class ShadowGraph(tf.Graph):
     """Holds a global step, stand-ins for live variables, and what hooks build on them.
 
     Hooks look tensors up before any step has run, so a name that it lacks becomes a placeholder
-    for the step's value of that name.
+    for the step's value of that name. Stand-ins and a `Saver` are built when first asked for.
 
     Attributes:
         named: The step value that each such placeholder stands for, by the placeholder's name.
@@ -29,8 +29,10 @@ class ShadowGraph(tf.Graph):
         bindings: Pairs of a tensor and the live handle that it stands for.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, find_variables: Callable[[], list[Any]] = list) -> None:
         super().__init__()
+        self._find_variables = find_variables
+        self._has_saver = False
         self.named: dict[str, str] = {}
         self.live: dict[int, Any] = {}
         self.bindings: list[tuple[tf.Tensor, Any]] = []
@@ -40,7 +42,7 @@ class ShadowGraph(tf.Graph):
         """Adds a graph variable that is the live one. Running its initializer changes nothing."""
         dtype, shape = tf.as_dtype(variable.dtype), tf.TensorShape(variable.shape)
         name = re.sub(r"[^\w./-]|^[_/-]", "x", name or name_of(variable), flags=re.ASCII)
-        with self.as_default():
+        with self._open():
             source = v1.placeholder(tf.resource, (), name="compat_live")
             value = tf.raw_ops.ReadVariableOp(resource=source, dtype=dtype)
             value.set_shape(shape)
@@ -52,6 +54,27 @@ class ShadowGraph(tf.Graph):
         self.live[id(stand_in)] = variable
         self._stand_ins[stand_in.name] = stand_in
         return stand_in
+
+    def get_collection(self, name: str, scope: str | None = None) -> list[Any]:
+        if name in (v1.GraphKeys.GLOBAL_VARIABLES, v1.GraphKeys.TRAINABLE_VARIABLES):
+            self._mirror_all()
+        elif name == v1.GraphKeys.SAVERS and self.finalized and not self._has_saver:
+            self._has_saver = True
+            if not super().get_collection(name):
+                with self._open():
+                    self.add_to_collection(name, v1.train.Saver())
+        return super().get_collection(name, scope)
+
+    def own_variables(self) -> list[Any]:
+        """The global variables that hooks have made."""
+        listed = super().get_collection(v1.GraphKeys.GLOBAL_VARIABLES)
+        return [variable for variable in listed if id(variable) not in self.live]
+
+    def _mirror_all(self) -> None:
+        mirrored = {id(variable) for variable in self.live.values()}
+        for variable in self._find_variables():
+            if id(variable) not in mirrored:
+                self.mirror(variable)
 
     def built(self, name: str) -> Any:
         """The stand-in, or what a hook has built, that has this name. None for a step's value."""
@@ -70,18 +93,18 @@ class ShadowGraph(tf.Graph):
     ) -> Any:
         if isinstance(obj, str) and allow_tensor and not re.search(r":[1-9]\d*$", obj):
             name, obj = obj.removesuffix(":0"), self.built(obj)
+            if obj is None and any(
+                name_of(variable) == name for variable in self._find_variables()
+            ):
+                self._mirror_all()
+                obj = self.built(name)
             if obj is None:
                 known = (tensor for tensor, value in self.named.items() if value == name)
                 obj = next(known, None) or self._placeholder_for(name)
         return super().as_graph_element(obj, allow_tensor, allow_operation)
 
     def _placeholder_for(self, name: str) -> tf.Tensor:
-        with (
-            self._open(),
-            self.as_default(),
-            self.name_scope(None),
-            self.control_dependencies(None),
-        ):
+        with self._open():
             op_name = name if _OP_NAME.fullmatch(name) else "compat_value"
             placeholder = v1.placeholder(tf.float32, name=op_name)
         self.named[placeholder.name] = name
@@ -92,7 +115,8 @@ class ShadowGraph(tf.Graph):
         finalized = self.finalized
         execution.unfinalize(self)
         try:
-            yield
+            with self.as_default(), self.name_scope(None), self.control_dependencies(None):
+                yield
         finally:
             if finalized:
                 self.finalize()

@@ -33,6 +33,7 @@ class NativeState:
     def save(self, store: CheckpointStore, session: Any, basename: str, step: int) -> bool:
         name = f"{basename}-{step}"
         if self._restored == os.path.abspath(os.path.join(store.directory, name)):
+            self._restored = None
             return True  # and it holds variables, such as an optimizer's, that are not built yet
         with execution.eager_mode():
             extras: dict[str, Any] = {"global_step": tf.Variable(step, dtype=tf.int64)}
