@@ -105,7 +105,7 @@ def _old_module(root: ModuleType, name: str, importer: Mapping[str, Any]) -> Mod
     if _is_shared(name) and not (shadows and _is_shadowed(name)):
         return _import_module(name)
     top, *parts = name.split(".")
-    module = root
+    module: Any = root
     if top == "keras":
         module = _namespace.view(_OWN_KERAS) if shadows else root.keras
     for part in parts:

@@ -1,4 +1,4 @@
-"""What `compat run` brings back outside TensorFlow. The recorded `old_paths` case has the values."""
+"""What `compat run` brings back outside TensorFlow. The `old_paths` case has the values."""
 
 from google.protobuf import descriptor_pb2
 

@@ -50,6 +50,11 @@ def test_run_loads_lazily_and_leaves_tensorflow_its_own_names(tmp_path):
             assert all(hasattr(load(patch.owner), name) for name in patch.add), patch
         assert "keras" not in sys.modules
 
+        from keras.layers.core import Dense
+        from keras.utils import np_utils
+
+        assert Dense is tf.keras.layers.Dense and np_utils.to_categorical([0]).shape == (1, 1)
+
         for statement, error in [
             ("tf.contrib.tensor_forest", AttributeError),
             ("import tensorflow.contrib.tensor_forest", ImportError),

@@ -9,6 +9,7 @@ import tensorflow as tf
 from tensorflow.core.framework import op_def_pb2
 from tensorflow.python.client import pywrap_tf_session, session
 from tensorflow.python.eager import context
+from tensorflow.python.feature_column import feature_column, feature_column_v2
 from tensorflow.python.framework import test_util
 from tensorflow.python.ops import confusion_matrix, lookup_ops, summary_ops_v2
 from tensorflow.python.training import (
@@ -21,6 +22,7 @@ from tensorflow.python.util import deprecation, nest, tf_inspect
 
 __all__ = ["lookup_ops", "summary_ops_v2", "tf_inspect"]
 
+feature_cache = feature_column._LazyBuilder
 flatten_up_to = nest.flatten_up_to
 remove_squeezable_dimensions = confusion_matrix.remove_squeezable_dimensions
 
@@ -48,6 +50,14 @@ def note_seed_used(graph: tf.Graph) -> None:
     """Tells a dataset function's graph that it is random, so that its order is kept."""
     if hasattr(graph, "_seed_used"):
         graph._seed_used = True
+
+
+def sequence_values(column: Any, cache: Any, collections: Any, trainable: bool) -> Any:
+    """Returns a sequence column's padded values and lengths, with variables made the v1 way."""
+    if hasattr(column, "_get_sequence_dense_tensor"):
+        return column._get_sequence_dense_tensor(cache, collections, trainable)
+    stateless = feature_column_v2.FeatureTransformationCache(cache._features)
+    return column.get_sequence_dense_tensor(stateless, None)
 
 
 def registered_ops() -> Iterable[Any]:

@@ -4,10 +4,13 @@ A sparse column's `combiner` applied only in `contrib.learn`'s linear models.
 """
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import tensorflow as tf
+
+from compat.runtime.internals import legacy
 
 v1 = tf.compat.v1
 _columns = v1.feature_column
@@ -173,11 +176,34 @@ def input_from_feature_columns(
     ordered = sorted(feature_columns, key=_place)
 
     def unnested(getter: Any, name: str, *args: Any, **kwargs: Any) -> Any:
-        outer, _, inner = name.rpartition("input_layer/")
-        return getter(outer + inner, *args, **kwargs)
+        return getter(re.sub(r"(.*)input_layer(_\d+)?/", r"\1", name), *args, **kwargs)
 
     with v1.variable_scope(scope, "input_from_feature_columns", custom_getter=unnested):
-        _columns.input_layer(
-            dict(columns_to_tensors), ordered, weight_collections, trainable, None, outputs
-        )
+        for column in ordered:
+            features = dict(columns_to_tensors)
+            outputs[column] = _columns.input_layer(
+                features, [column], weight_collections, trainable
+            )
         return tf.concat([outputs[column] for column in ordered], 1)
+
+
+def sequence_input_layer(
+    features: Mapping[str, Any],
+    feature_columns: Any,
+    weight_collections: list[str] | None = None,
+    trainable: bool = True,
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Returns `[batch, time, width]` values, in the order of the columns' names, and the lengths."""
+    source = legacy.feature_cache(features)
+    parts, lengths = [], []
+    with v1.variable_scope(None, "sequence_input_layer"):
+        for column in sorted(feature_columns, key=lambda column: column.name):
+            with v1.variable_scope(None, column.name):
+                values, length = legacy.sequence_values(
+                    column, source, weight_collections, trainable
+                )
+            width = column.variable_shape.num_elements()
+            parts.append(tf.reshape(values, [tf.shape(values)[0], tf.shape(values)[1], width]))
+            lengths.append(length)
+        with tf.control_dependencies([v1.assert_equal(lengths[0], other) for other in lengths[1:]]):
+            return tf.concat(parts, -1), tf.identity(lengths[0])

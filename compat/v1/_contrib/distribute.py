@@ -17,7 +17,7 @@ def _require_all_gpus(count: int) -> None:
         )
 
 
-class MirroredStrategy(_v1.MirroredStrategy):
+class MirroredStrategy(tf.compat.v1.distribute.MirroredStrategy):
     def __init__(
         self,
         devices: Any = None,
@@ -37,13 +37,13 @@ class MirroredStrategy(_v1.MirroredStrategy):
         super().__init__(devices, cross_device_ops or cross_tower_ops)
 
 
-class CollectiveAllReduceStrategy(_v1.experimental.MultiWorkerMirroredStrategy):
+class CollectiveAllReduceStrategy(tf.compat.v1.distribute.experimental.MultiWorkerMirroredStrategy):
     def __init__(self, num_gpus_per_worker: int = 0, communication: Any = None) -> None:
         _require_all_gpus(num_gpus_per_worker)
         super().__init__(communication or _v1.experimental.CollectiveCommunication.AUTO)
 
 
-class ParameterServerStrategy(_v1.experimental.ParameterServerStrategy):
+class ParameterServerStrategy(tf.compat.v1.distribute.experimental.ParameterServerStrategy):
     def __init__(self, num_gpus_per_worker: int = 0) -> None:
         _require_all_gpus(num_gpus_per_worker)
         super().__init__()

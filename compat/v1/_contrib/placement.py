@@ -13,8 +13,8 @@ class RandomStrategy:
         self._count, self._seed = num_ps_tasks, seed
 
     def __call__(self, op: tf.Operation) -> int:
-        digest = hashlib.sha1(f"{op.name}_{self._seed}".encode(), usedforsecurity=False)
-        return int.from_bytes(digest.digest()[:8], "big") % self._count
+        digest = hashlib.md5(f"{op.name}_{self._seed}".encode(), usedforsecurity=False)
+        return int.from_bytes(digest.digest(), "big") % self._count
 
 
 class GreedyLoadBalancingStrategy:

@@ -28,9 +28,6 @@ MODULES = {
             **refused("Use tf.profiler.", "tfprof"),
             **refused("Use the optimizers in tf.train.", "optimizer_v2"),
             **refused("Use tf.train.FtrlOptimizer.", "linear_optimizer"),
-            **refused(
-                "Use tf.train.experimental.MixedPrecisionLossScaleOptimizer.", "mixed_precision"
-            ),
             **refused("Use tf.saved_model, or model.save for a Keras model.", "saved_model"),
             **refused("Use tf.io.decode_proto and tf.io.encode_proto.", "proto"),
         },

@@ -23,7 +23,8 @@ MODULES = {
             sequence_categorical_column_with_identity
             sequence_categorical_column_with_vocabulary_file
             sequence_categorical_column_with_vocabulary_list sequence_numeric_column""",
-        ),
+        )
+        | rows("compat.v1._contrib.columns", "sequence_input_layer"),
     ),
     "tensorflow.contrib.graph_editor": Module(
         names=rows("compat.v1._contrib.graph_walks", "get_backward_walk_ops get_forward_walk_ops"),
@@ -42,6 +43,14 @@ MODULES = {
     **namespace("keras", same_as("tensorflow.compat.v1.keras", _KERAS)),
     "tensorflow.contrib.keras.api.keras": Module((Legacy("tensorflow.compat.v1.keras"),)),
     **namespace("memory_stats", rows("compat.v1._contrib.memory", "BytesInUse MaxBytesInUse")),
+    **namespace(
+        "mixed_precision",
+        rows(
+            "compat.v1._contrib.mixed_precision",
+            """ExponentialUpdateLossScaleManager FixedLossScaleManager LossScaleManager
+        LossScaleOptimizer""",
+        ),
+    ),
     **namespace("nn", rows(f"{_P}.ops.nn_ops", "conv1d_transpose nth_element")),
     **namespace(
         "signal",

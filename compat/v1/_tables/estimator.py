@@ -25,6 +25,12 @@ def _models(family: str) -> dict[str, Row]:
     return _both(f"{family}Classifier {family}Estimator {family}Regressor")
 
 
+_HEAD_HELPERS = rows(
+    "compat.v1._shims.heads",
+    """all_class_ids all_classes call_loss_fn check_dense_labels_match_logits_and_reshape
+    check_logits_final_dim classification_output create_eval_metrics_tuple
+    get_weights_and_check_match_logits""",
+)
 _OUTPUTS = rows(
     f"{_EXPORT}.export_output",
     """ClassificationOutput EvalOutput ExportOutput PredictOutput RegressionOutput TrainOutput""",
@@ -51,6 +57,18 @@ _FILES: dict[str, dict[str, Row]] = {
     "canned.baseline": _models("Baseline"),
     "canned.dnn": {**_models("DNN"), **same_as(f"{_V1}.experimental", "dnn_logit_fn_builder")},
     "canned.dnn_linear_combined": _models("DNNLinearCombined"),
+    "canned.head": {
+        **rows(
+            f"{_OURS}.heads.v1",
+            """LossSpec _CLASSIFY_SERVING_KEY _DEFAULT_SERVING_KEY _Head _PREDICT_SERVING_KEY
+            _REGRESS_SERVING_KEY _binary_logistic_head_with_sigmoid_cross_entropy_loss
+            _binary_logistic_or_multi_class_head _multi_class_head_with_softmax_cross_entropy_loss
+            _regression_head _summary_key""",
+        ),
+        **{f"_{name}": row for name, row in _HEAD_HELPERS.items()},
+        "_append_update_ops": "compat.v1._shims.heads:append_update_ops",
+        "_assert_range": "compat.v1._shims.heads:check_label_range",
+    },
     "canned.kmeans": {"KMeansClustering": f"{_OURS}.canned.kmeans:KMeansClustering"},
     "canned.linear": {
         **_models("Linear"),
@@ -84,6 +102,12 @@ _FILES: dict[str, dict[str, Row]] = {
     "extenders": same_as(_V1, "add_metrics"),
     "head.base_head": {
         **same_as(_V2, "Head"),
+        **_HEAD_HELPERS,
+        **rows(
+            "compat.v1._shims.heads",
+            """check_label_range create_estimator_spec_summary create_estimator_spec_train_op
+            update_metric_with_broadcast_weights""",
+        ),
         **{f"{key}_SERVING_KEY": Value(value) for key, value in _SERVING_KEYS.items()},
         "DEFAULT_SERVING_KEY": Value("serving_default"),
     },
@@ -131,7 +155,6 @@ _FILES: dict[str, dict[str, Row]] = {
 }
 _WHOLE_FILES: dict[str, str | Legacy] = {
     "canned.boosted_trees": f"{_OURS}.canned.boosted_trees",
-    "canned.head": f"{_OURS}.heads.v1",
     "estimator_lib": Legacy(_V1),
     "gc": "compat.v1._shims.export_folders",
     "hooks.basic_session_run_hooks": "tensorflow.python.training.basic_session_run_hooks",

@@ -161,6 +161,12 @@ MODULES = {
 }
 
 PATCHES = [
+    # 1.15 brought along a gast that had these. TensorFlow must load before they appear.
+    Patch(
+        "gast",
+        dict.fromkeys(("Bytes", "Ellipsis", "NameConstant", "Num", "Str"), "gast:Constant"),
+        api=1,
+    ),
     *(Patch(f"{_P}.{module}", names) for module, names in _LOST.items()),
     Patch(
         f"{_P}.framework.ops",

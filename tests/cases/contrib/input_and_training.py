@@ -138,6 +138,32 @@ def train_evaluate_and_summarise(session):
 
 
 @scenario
+def loss_scaling(session):
+    scaling = tf.contrib.mixed_precision
+    weight, slope = tf.Variable(1.0), tf.placeholder(tf.float32, [])
+    for manager in (scaling.FixedLossScaleManager(8), scaling.ExponentialUpdateLossScaleManager(8, 2)):
+        step = scaling.LossScaleOptimizer(tf.train.MomentumOptimizer(0.1, 0.5), manager).minimize(weight * slope)
+        session.run(tf.global_variables_initializer())
+        history = []
+        for value in (1, 1, np.inf, 1, np.nan, 1, np.inf, 1, 1, np.inf, 1):
+            session.run(step, {slope: value})
+            history.append(session.run([weight, manager.get_loss_scale()]))
+        show("history", history, [v.op.name for v in tf.global_variables()])
+
+
+@scenario
+def sequence_columns(session):
+    columns = tf.contrib.feature_column
+    sparse = lambda values: tf.SparseTensor([[0, 0], [1, 0], [1, 1]], values, [2, 2])
+    ids = columns.sequence_categorical_column_with_identity("id", 3)
+    chosen = [columns.sequence_numeric_column("size"), tf.feature_column.indicator_column(ids),
+              tf.feature_column.embedding_column(ids, 1, initializer=tf.constant_initializer([4, 5, 6]))]
+    result = columns.sequence_input_layer({"id": sparse([2, 0, 1]), "size": sparse([0.5, 1.5, 2.5])}, chosen)
+    session.run(tf.global_variables_initializer())
+    show("sequence", session.run(result), result[0].shape.as_list()[-1], [v.op.name for v in tf.global_variables()])
+
+
+@scenario
 def vocabularies(session):
     texts = ["the cat's HTTPServer sat", "the well-fed CamelCase cat sat, the end", "zebra a a"]
     for least in (0, 1):

@@ -25,6 +25,7 @@ from tensorflow.python.util import tf_inspect
 from tensorflow_estimator.python.estimator import estimator as estimator_file
 from tensorflow_estimator.python.estimator import util as estimator_util
 from tensorflow_estimator.python.estimator.canned import dnn
+from tensorflow_estimator.python.estimator.head import base_head
 
 
 def plain(value):
@@ -99,6 +100,27 @@ def estimator_helpers(session):
     print(config.model_dir, config.session_config.allow_soft_placement)
     features, labels, hooks = estimator_util.parse_input_fn_result(tf.data.Dataset.from_tensors((1, 2.0)))
     print(features.dtype.name, labels.dtype.name, len(hooks), estimator_util.parse_iterator_result((1, 2)))
+
+
+@scenario
+def helpers_of_custom_heads(session):
+    logits, labels = tf.constant([[1.0, 2.0], [3.0, 5.0]]), tf.constant([0.0, 1.0])
+    column = head._check_dense_labels_match_logits_and_reshape(labels, logits, 1)
+    show("checked", session.run([
+        column, head._check_logits_final_dim(logits, 2), head._assert_range(labels, 2), head._all_class_ids(logits, 2),
+        head._classification_output(logits, 2, ["a", "b"]).classes, base_head.all_classes(logits, 2),
+        base_head.get_weights_and_check_match_logits({"w": [2, 3]}, "w", logits),
+        base_head.call_loss_fn(lambda labels, logits: labels - logits, column, logits, {}, 2)]))
+    attempt("wrong width", base_head.check_logits_final_dim, logits, 3)
+    function, tensors = base_head.create_eval_metrics_tuple(lambda a, b: b, {"a": labels, "b": 4})
+    print(sorted(tensors), function(**tensors))
+    weight, mean = tf.Variable(1.0, use_resource=True), tf.keras.metrics.Mean()
+    step = base_head.create_estimator_spec_train_op("head", tf.keras.optimizers.SGD(0.25), [weight], None, [], weight * 2)
+    base_head.create_estimator_spec_summary(weight, [weight], str.upper)
+    base_head.update_metric_with_broadcast_weights(mean, logits, [[1.0], [3.0]])
+    session.run(tf.variables_initializer(tf.global_variables() + mean.variables))
+    session.run([head._append_update_ops(step), mean.updates])
+    show("trained", session.run([weight, mean.result()]), [s.op.name for s in tf.get_collection("summaries")])
 
 
 @scenario

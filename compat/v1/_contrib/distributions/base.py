@@ -10,7 +10,7 @@ import tensorflow as tf
 core = tf.compat.v1.distributions
 
 
-class Shaped(core.Distribution):
+class Shaped(tf.compat.v1.distributions.Distribution):
     """A distribution whose shapes are those of one tensor, which looks like a single sample."""
 
     def __init__(
