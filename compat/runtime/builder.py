@@ -52,9 +52,7 @@ class Builder:
         self.definition = functions.new_definition("step")
         self._request = request
         self._arguments = {tensor.name: self._add_argument(tensor) for tensor in request.feeds}
-        self._late = [
-            _state_behind(o.variable) for o in request.outputs if isinstance(o, ReadAfter)
-        ]
+        self._late = [state_behind(o.variable) for o in request.outputs if isinstance(o, ReadAfter)]
         self._early = [o for o in request.outputs if not isinstance(o, ReadAfter)]
         self._given = {*self._arguments, *request.connections}
         elements = [*self._early, *request.targets, *self._late, *request.connections.values()]
@@ -183,7 +181,7 @@ def _describe_outputs(definition: Any) -> list[tuple[str, str]]:
     return [(arg.name, arg.number_attr or arg.type_list_attr) for arg in definition.output_arg]
 
 
-def _state_behind(tensor: tf.Tensor) -> tf.Tensor:
+def state_behind(tensor: tf.Tensor) -> tf.Tensor:
     """The reference or handle of the variable that the tensor reads."""
     while tensor.op.type == "Identity":
         tensor = tensor.op.inputs[0]

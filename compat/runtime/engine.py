@@ -36,6 +36,7 @@ class Engine:
         self.placer = placement.Placer(
             graph, placement.local_devices(config), soft=config.allow_soft_placement
         )
+        self.on_accelerator = ":CPU:" not in self.placer.devices[0]
         self._lowerer = Lowerer(graph, config, self.state, self.placer)
         self._checks_whole_graph = not config.graph_options.place_pruned_graph
         self._op_by_op = configuration.runs_op_by_op(config)

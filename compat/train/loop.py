@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from compat.runtime import structure
 from compat.runtime.fetches import ReadAfter
 from compat.runtime.session import local_engine
-from compat.train import blame
+from compat.train import blame, bursts
 from compat.train.protocol import SessionRunArgs, SessionRunContext, SessionRunValues, sees_steps
 from compat.train.schedule import Schedule
 
@@ -124,34 +124,20 @@ class HookLoop:
         step = Step(context, None, None)
         step.fetches += self._watched()
         limit = min(limit, schedule.run_limit - schedule.runs)
-        runs, outputs, failure = 0, None, None
         try:
             plan = engine.plan(structure.flatten(step.fetches), ())
-            watch = plan.reader_of_last(len(step.fetches) - 1)
-            counts, wake_step, wake_time = (
-                schedule.counter is not None,
-                schedule.step - 1,
-                schedule.time,
-            )
-            while True:
-                outputs = engine.execute(plan.lowered, [])
-                runs += 1
-                seen = watch(outputs)
-                if runs >= limit or (counts and seen[-1] >= wake_step) or time.time() >= wake_time:
-                    break
-                if any(value != value for value in seen) or paused():
-                    break
+            burst = bursts.run(engine, plan, schedule, limit, paused)
+            if burst.error is not None and not burst.runs:
+                raise burst.error
         except Exception as error:
             self.explain(step, error)
-            if not runs:
-                raise
-            failure = error
-        values = structure.pack(step.fetches, iter(plan.results(outputs or [])))
-        if failure is not None:
-            schedule.runs += runs
-            return Progress(runs, values[0], failure)
-        schedule.runs += runs - 1
-        return Progress(runs, self.close_step(step, values))
+            raise
+        if burst.error is not None:
+            self.explain(step, burst.error)
+        values = structure.pack(step.fetches, iter(plan.results(burst.outputs or [])))
+        schedule.runs += burst.runs - 1
+        context._overrun = burst.overrun
+        return Progress(burst.runs, self.close_step(step, values), burst.error)
 
     def settle(self) -> None:
         """Brings the sleeping hooks' counts up to date, before the loop is left."""
@@ -186,11 +172,12 @@ class HookLoop:
         return schedule.ringing(int(outputs[-1]) if counts else -math.inf, guards)
 
 
-class Progress:
+class Progress(NamedTuple):
     """How many runs finished, the last one's values, and the error of the next, if it failed."""
 
-    def __init__(self, runs: int, values: Any, error: Exception | None = None) -> None:
-        self.runs, self.values, self.error = runs, values, error
+    runs: int
+    values: Any
+    error: Exception | None = None
 
 
 class Step:

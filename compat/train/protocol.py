@@ -33,6 +33,8 @@ class SessionRunValues(NamedTuple):
 class SessionRunContext:
     """Tells hooks about one run, and takes their requests to stop."""
 
+    _overrun = 0  # how many further runs an accelerator had taken before this one was looked at
+
     def __init__(self, original_args: SessionRunArgs, session: Any) -> None:
         self._original_args = original_args
         self._session = session

@@ -25,12 +25,14 @@ class Alarm(NamedTuple):
         time: `time.time()` has reached this.
         runs: It has slept through this many runs.
         nan_in: This fetch is NaN.
+        fatal: A NaN ends the run with an error, so it does no harm to notice it a few runs late.
     """
 
     step: float = math.inf
     time: float = math.inf
     runs: float = math.inf
     nan_in: Any = None
+    fatal: bool = False
 
     def rings(self, step: float) -> bool:
         return step + 1 >= self.step or time.time() >= self.time
@@ -120,6 +122,7 @@ class Schedule:
         self.run_limit = min((alarm.runs for alarm in alarms), default=math.inf)
         self.guarded = [index for index, alarm in self.alarms.items() if alarm.nan_in is not None]
         self.guards = [self.alarms[index].nan_in for index in self.guarded]
+        self.may_overrun = all(self.alarms[index].fatal for index in self.guarded)
         counters = (
             hooks[i]._global_step_tensor for i, a in self.alarms.items() if a.step < math.inf
         )

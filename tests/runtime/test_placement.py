@@ -31,6 +31,16 @@ def test_state_stays_on_a_second_device_across_functions(graph, resource):
         np.testing.assert_array_equal(session.run(weight), [0.5, 1.0])
 
 
+def test_input_is_prefetched_to_a_second_device(graph):
+    dataset = tf.data.Dataset.range(3).apply(tf.data.experimental.prefetch_to_device("/cpu:1"))
+    iterator = v1.data.make_initializable_iterator(dataset)
+    element = iterator.get_next(name="next")
+    with Session(config=v1.ConfigProto(device_count={"CPU": 2})) as session:
+        session.run(iterator.initializer)
+        assert devices_of(session, element, "next") == {CPU[:-1] + "1"}
+        assert [session.run(element), session.run(element)] == [1, 2]
+
+
 @pytest.mark.skipif(not tf.test.is_built_with_gpu_support(), reason="no GPU kernels in this build")
 def test_state_goes_to_the_gpu_unless_a_user_of_it_cannot(graph):
     dense = v1.Variable([1.0], use_resource=False)

@@ -1,17 +1,22 @@
 """Sleeping hooks and `run_until_stop` must do exactly what plain stepping does."""
 
+import itertools
 import logging
 import os
 import re
 import tempfile
 
 import numpy as np
+import pytest
 import tensorflow as tf
 from google.protobuf import text_format
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from compat import train
+from compat.runtime.engine import Engine
+from compat.runtime.internals import execution
+from compat.train import bursts
 from compat.train.checkpoints import graph_text
 from tests.train.helpers import events
 
@@ -57,7 +62,7 @@ def observe(job, kind, drive):
             train_op = tf.group(step.assign_add(1))
         summary = v1.summary.scalar("item", item)
         hooks = [
-            kind(train.NanTensorHook)(item, fail_on_nan_loss=False),
+            kind(train.NanTensorHook)(item, fail_on_nan_loss=job.get("fatal", False)),
             kind(train.LoggingTensorHook)({"item": item}, job["log"]),
             kind(train.StepCounterHook)(job["count"], output_dir=folder),
             kind(train.SummarySaverHook)(job["summarise"], output_dir=folder, summary_op=summary),
@@ -115,6 +120,35 @@ def test_fast_paths_match_plain_stepping(job):
     plain = observe(job, awake, step_by_step)
     assert observe(job, lambda cls: cls, step_by_step) == plain
     assert observe(job, lambda cls: cls, train.MonitoredSession.run_until_stop) == plain
+
+
+def as_on_an_accelerator(session, fetches):
+    session._raw._engine.on_accelerator = True
+    return session.run_until_stop(fetches)
+
+
+@settings(max_examples=10)
+@given(jobs)
+def test_leaving_results_unread_matches_plain_stepping(job):
+    job = {**job, "nan_at": 100, "fatal": True}
+    assert observe(job, lambda cls: cls, as_on_an_accelerator) == observe(job, awake, step_by_step)
+
+
+def test_an_accelerator_is_waited_for_rarely_and_nan_still_names_its_step(graph, monkeypatch):
+    step = v1.train.get_or_create_global_step().assign_add(1)
+    loss = tf.sqrt(tf.cast(149 - step, tf.float32))
+    calls, view, execute = [], execution.view_as_numpy, Engine.execute
+    monkeypatch.setattr(execution, "view_as_numpy", lambda t: calls.append("read") or view(t))
+    monkeypatch.setattr(Engine, "execute", lambda *args: calls.append("run") or execute(*args))
+
+    hooks = [train.NanTensorHook(loss), train.StopAtStepHook(last_step=1000)]
+    with (
+        pytest.raises(train.NanLossDuringTrainingError, match="global step 150\\."),
+        train.MonitoredSession(hooks=hooks) as session,
+    ):
+        calls.clear()
+        as_on_an_accelerator(session, loss)
+    assert list(itertools.pairwise(calls)).count(("run", "read")) <= 150 // bursts.MAX_UNREAD + 3
 
 
 def test_built_in_hooks_are_not_called_between_their_steps(graph, monkeypatch):

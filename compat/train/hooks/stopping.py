@@ -61,12 +61,13 @@ class NanTensorHook(SleepingHook):
 
     def _alarm(self) -> Alarm | None:
         nested = tf.nest.is_nested(self._loss_tensor)
-        return None if nested else Alarm(nan_in=self._loss_tensor)
+        return None if nested else Alarm(nan_in=self._loss_tensor, fatal=self._fail_on_nan_loss)
 
     def _wake(self, run_context: SessionRunContext) -> None:
         where = ""
         if self._global_step_tensor is not None:
-            where = f" at global step {run_context.session.run(self._global_step_tensor)}"
+            step = run_context.session.run(self._global_step_tensor)
+            where = f" at global step {step - getattr(run_context, '_overrun', 0)}"
         if not self._fail_on_nan_loss:
             logger.warning("Model diverged with loss = NaN%s.", where)
             run_context.request_stop()

@@ -1,0 +1,90 @@
+"""Runs one plan again and again, with no hook involved, until an alarm is due."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import tensorflow as tf
+
+from compat.runtime.builder import state_behind
+from compat.runtime.engine import Engine
+from compat.runtime.plans import Plan
+from compat.runtime.pruning import needed_ops
+from compat.train.schedule import Schedule
+
+# How far the host may run ahead of an accelerator before it reads the steps' results.
+MAX_UNREAD = 32
+
+
+@dataclass
+class Burst:
+    """What came of it.
+
+    Attributes:
+        runs: How many runs finished.
+        outputs: Those of the run that the hooks are to see: the first with a NaN, or the last.
+        overrun: How many runs followed that one.
+        error: What the run after the last one raised.
+    """
+
+    runs: int = 0
+    outputs: list[Any] | None = None
+    overrun: int = 0
+    error: Exception | None = None
+
+
+def run(
+    engine: Engine, plan: Plan, schedule: Schedule, limit: float, paused: Callable[[], bool]
+) -> Burst:
+    """Runs at least once. The plan's last fetches are the schedule's guards and then its counter.
+
+    Reading a result from an accelerator waits for it. There, results are read only when the global
+    step could have reached the alarm.
+    """
+    counts = schedule.counter is not None
+    watch = plan.reader_of_last(len(schedule.guards) + counts)
+    wake_step, wake_time, lowered = schedule.step - 1, schedule.time, plan.lowered
+    stride = math.inf
+    if engine.on_accelerator and schedule.may_overrun:
+        stride = _largest_stride(plan, schedule.counter) if counts else 1
+    burst, unread, allowed, over = Burst(), [], 1, False
+    while not over:
+        try:
+            unread.append(engine.execute(lowered, []))
+            burst.runs += 1
+            over = burst.runs >= limit or time.time() >= wake_time or paused()
+        except Exception as error:
+            burst.error, over = error, True
+        if over or len(unread) >= allowed:
+            for index, burst.outputs in enumerate(unread):
+                seen = watch(burst.outputs)
+                if any(value != value for value in seen):
+                    burst.overrun = len(unread) - 1 - index
+                    return burst
+            if unread:
+                room = wake_step - int(seen[-1]) if counts else MAX_UNREAD
+                over, allowed, unread = over or room <= 0, min(MAX_UNREAD, room / stride), []
+    return burst
+
+
+def _largest_stride(plan: Plan, counter: Any) -> float:
+    """How far one run can move the global step. Infinite unless it only ever adds a constant."""
+    state = state_behind(counter.graph.as_graph_element(counter))
+    outputs = [getattr(output, "variable", output) for output in plan.request.outputs]
+    running = set(needed_ops([*outputs, *plan.request.targets], ()))
+    stride = 0.0
+    for op in running.intersection(state.consumers()):
+        if (
+            op.type.startswith("AssignAdd")
+            and (amount := tf.get_static_value(op.inputs[1])) is not None
+        ):
+            stride += abs(float(amount))
+        elif op.type.startswith(("Ref", "Switch", "Enter", "Assign", "Count")) or (
+            op.op_def.is_stateful and op.type != "ReadVariableOp"
+        ):
+            return math.inf
+    return max(stride, 1.0)
