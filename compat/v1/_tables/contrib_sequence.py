@@ -92,10 +92,7 @@ _RNN = namespace(
                 "IndRNNCell IndyGRUCell IndyLSTMCell IntersectionRNNCell SRUCell UGRNNCell",
             ),
             **written("rnn.linear", private="Linear"),
-            **refused(
-                "Run a tf.nn.rnn_cell.LSTMCell along the frequency axis, and another along time.",
-                "BidirectionalGridLSTMCell GridLSTMCell TimeFreqLSTMCell",
-            ),
+            **written("rnn.spectral", "BidirectionalGridLSTMCell GridLSTMCell TimeFreqLSTMCell"),
         },
     },
     "Subclass tf.nn.rnn_cell.RNNCell, or use a cell of tf.keras.layers.",

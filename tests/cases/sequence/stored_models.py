@@ -48,13 +48,13 @@ def feeds(seed, size=4):
     return dict(zip(["words:0", "lengths:0"], batch(seed, size)))
 
 
-def resume(name, session, loss):
+def resume(name, session, loss, steps):
     """Restores the model with its optimizer, and trains it for two more steps."""
     op = tf.contrib.opt.LazyAdamOptimizer(0.03).minimize(loss)
     saver = tf.train.Saver()
     if WRITING:
         session.run(tf.global_variables_initializer())
-        for seed in range(300):
+        for seed in range(steps):
             session.run(op, feeds(seed, 32))
         saver.save(session, "./" + name, write_meta_graph=False, write_state=False)
     saver.restore(session, "./" + name)
@@ -90,7 +90,7 @@ with tf.Graph().as_default(), tf.Session() as session:
         loss = translator(words, lengths, 0)
     with tf.variable_scope("model", reuse=True):
         search = translator(words, lengths, 3)
-    resume("translator", session, loss)
+    resume("translator", session, loss, 80)
     found = session.run(search, feeds(2000))
     print("  sources", text(batch(2000, 4)[0]))
     print("  best", text(found[0][:, :, 0]))
@@ -104,7 +104,7 @@ with tf.Graph().as_default(), tf.Session() as session:
     both = tf.concat([cell(steps, dtype=tf.float32, sequence_length=lengths)[0] for cell in cells], 2)
     potentials = tf.layers.dense(tf.transpose(both, [1, 0, 2]), 3)
     likelihood, transitions = C.crf_log_likelihood(potentials, tf.cumsum(words % 2, 1) % 3, lengths)
-    resume("tagger", session, -tf.reduce_mean(likelihood))
+    resume("tagger", session, -tf.reduce_mean(likelihood), 30)
     print("  tags", text(session.run(C.crf_decode(potentials, transitions, lengths), feeds(2000))))
 
 

@@ -78,7 +78,7 @@ def embedding_rnn_seq2seq(
     dtype: Any = None,
     scope: Any = None,
 ) -> Step:
-    """`basic_rnn_seq2seq` over symbols. The outputs are logits unless `output_projection` is set."""
+    """`basic_rnn_seq2seq` over symbols. Without `output_projection`, outputs are logits."""
     with v1.variable_scope(scope or "embedding_rnn_seq2seq", dtype=dtype):
         _, state = _encode_symbols(
             _encoder_like(cell), encoder_inputs, num_encoder_symbols, embedding_size

@@ -39,6 +39,16 @@ def unpartitioned() -> Iterator[None]:
         scope.set_partitioner(partitioner)
 
 
+def kept(owner: Any, key: str, get_variable: Callable[[], Any]) -> Any:
+    """Returns `get_variable()`. An eager scope remembers no variables, so there `owner` does."""
+    if not tf.executing_eagerly():
+        return get_variable()
+    known = vars(owner).setdefault("_eager_weights", {})
+    if key not in known:
+        known[key] = get_variable()
+    return known[key]
+
+
 def blend(share: Any, first: Any, second: Any) -> tf.Tensor:
     return share * first + (1 - share) * second
 
@@ -86,14 +96,8 @@ class ScopedCell(RNNCell):
     """A cell that takes its weights from the variable scope as it runs."""
 
     def _weight(self, name: str, shape: Any, dtype: Any, init: Any = None, **options: Any) -> Any:
-        if not tf.executing_eagerly():
-            return v1.get_variable(name, shape, dtype, init, **options)
-        # An eager scope remembers nothing, so the cell must.
-        known = vars(self).setdefault("_eager_weights", {})
-        key = (v1.get_variable_scope().name, name)
-        if key not in known:
-            known[key] = v1.get_variable(name, shape, dtype, init, **options)
-        return known[key]
+        key = f"{v1.get_variable_scope().name}/{name}"
+        return kept(self, key, lambda: v1.get_variable(name, shape, dtype, init, **options))
 
     def _dense(
         self, prefix: str, inputs: Any, size: int, *, bias: bool = True, init: Any = None

@@ -128,7 +128,7 @@ class GLSTMCell(PairedState, ScopedCell):
 
 
 class PhasedLSTMCell(PairedState, ScopedCell):
-    """An LSTM whose units open periodically (Neil et al., 2016). Its input is `(time, features)`."""
+    """An LSTM whose units open periodically (Neil et al., 2016). It reads `(time, features)`."""
 
     def __init__(
         self,

@@ -10,7 +10,7 @@ from typing import Any
 import tensorflow as tf
 
 from compat.runtime.internals.sequence import Dense, zero_state_tensors
-from compat.v1._contrib.rnn.base import Step, v1, width
+from compat.v1._contrib.rnn.base import Step, kept, v1, width
 
 Function = Callable[..., Any]
 
@@ -186,11 +186,15 @@ def projection(name: str, units: int, dtype: Any) -> Any:
     return Dense(units, name=name, use_bias=False, dtype=dtype)
 
 
+def weight(mechanism: Any, name: str, *description: Any) -> Any:
+    return kept(mechanism, name, lambda: v1.get_variable(name, *description))
+
+
 def multiplicative_scores(mechanism: Any, query: tf.Tensor) -> tf.Tensor:
     """Scores the keys of a Luong mechanism, with variables from the current scope."""
     scale = None
     if mechanism._scale:
-        scale = v1.get_variable("attention_g", (), query.dtype, v1.ones_initializer())
+        scale = weight(mechanism, "attention_g", (), query.dtype, v1.ones_initializer())
     return luong_score(query, mechanism._keys, scale)
 
 
@@ -199,11 +203,11 @@ def additive_scores(mechanism: Any, query: tf.Tensor) -> tf.Tensor:
     units, dtype = width(mechanism._keys.shape), query.dtype
     if mechanism.query_layer is not None:
         query = mechanism.query_layer(query)
-    weights = [v1.get_variable("attention_v", [units], dtype)]
+    weights = [weight(mechanism, "attention_v", [units], dtype)]
     if mechanism._normalize:
         weights += [
-            v1.get_variable("attention_g", (), dtype, v1.constant_initializer(units**-0.5)),
-            v1.get_variable("attention_b", [units], dtype, v1.zeros_initializer()),
+            weight(mechanism, "attention_g", (), dtype, v1.constant_initializer(units**-0.5)),
+            weight(mechanism, "attention_b", [units], dtype, v1.zeros_initializer()),
         ]
     return bahdanau_score(query, mechanism._keys, *weights)
 

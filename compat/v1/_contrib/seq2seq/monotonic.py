@@ -76,7 +76,7 @@ class BaseMonotonicAttentionMechanism(attention.BaseAttentionMechanism):
 
     def _align(self, score: tf.Tensor, state: tf.Tensor) -> Step:
         start = v1.constant_initializer(self._score_bias_init)
-        bias = v1.get_variable("attention_score_bias", (), score.dtype, start)
+        bias = attention.weight(self, "attention_score_bias", (), score.dtype, start)
         alignments = self._probability_fn(score + bias, state)
         return alignments, alignments
 
