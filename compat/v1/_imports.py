@@ -18,12 +18,13 @@ from compat.v1 import _namespace, _tables
 
 _CURRENT_PACKAGES = frozenset({"compat", "keras", "tensorboard", "tensorflow", "tf_keras"})
 _IMPORT_SYSTEM = ("importlib._bootstrap", "_frozen_importlib")
-_REDIRECTED = frozenset({"keras", "tensorflow"})
+_REDIRECTED = frozenset({"keras", "tensorflow", "tensorflow_core"})
 _NEEDING_TENSORFLOW = _REDIRECTED | {"compat", "tensorflow_estimator", "tf_keras"}
 # Packages under `tensorflow` that are the same for every importer.
 _SHARED = frozenset({"_api", "compiler", "contrib", "core", "examples", "python", "tools", "tsl"})
 _UNSHADOWED = frozenset({"tf_slim"})  # Written for the copy of Keras inside today's TensorFlow.
 _OWN_KERAS = "tensorflow.python.keras"
+_CORE_PREFIX = re.compile(r"^tensorflow_core\b")  # Where the files of 1.15 to 2.1 really were.
 _KERAS_PREFIX = re.compile(r"^(tensorflow\.python\.)?keras(\.src)?\b")
 
 _import_module = importlib.import_module
@@ -44,7 +45,7 @@ def install(prepare: Callable[[], ModuleType]) -> None:
         try:
             importer = globals or (sys._getframe(1).f_globals if level == 0 else {})
             if level == 0 and _concerns_us(name, importer):
-                root = prepare()
+                root, name = prepare(), _CORE_PREFIX.sub("tensorflow", name)
                 if name.partition(".")[0] in _REDIRECTED:
                     module = _old_module(root, name, importer)
                     if not fromlist:
@@ -66,7 +67,7 @@ def install(prepare: Callable[[], ModuleType]) -> None:
         if _concerns_us(absolute, importer):
             root = prepare()
             if absolute.partition(".")[0] in _REDIRECTED:
-                return _old_module(root, absolute, importer)
+                return _old_module(root, _CORE_PREFIX.sub("tensorflow", absolute), importer)
         return _import_module(name, package)
 
     builtins.__import__ = import_statement

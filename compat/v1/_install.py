@@ -101,7 +101,7 @@ def _adapt_tensorflow() -> None:
     ours.update(Session=runtime.Session, InteractiveSession=runtime.InteractiveSession)
     legacy.replace_sessions_and_hooks(ours)
     _patches.apply(_tables.patches(api=None))
-    _finder.serve(["tensorflow.python", "tensorflow_estimator", "tf_keras"])
+    _finder.serve(["tensorflow.python", "tensorflow.tools", "tensorflow_estimator", "tf_keras"])
 
 
 def _choose_keras_2() -> None:

@@ -50,9 +50,12 @@ def test_run_loads_lazily_and_leaves_tensorflow_its_own_names(tmp_path):
             assert all(hasattr(load(patch.owner), name) for name in patch.add), patch
         assert "keras" not in sys.modules
 
+        from keras.backend.tensorflow_backend import set_session
         from keras.layers.core import Dense
         from keras.utils import np_utils
+        from tensorflow_core.python.keras.layers import Dense as CoreDense
 
+        assert CoreDense is Dense and set_session is tf.keras.backend.set_session
         assert Dense is tf.keras.layers.Dense and np_utils.to_categorical([0]).shape == (1, 1)
 
         for statement, error in [

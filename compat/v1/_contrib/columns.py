@@ -193,7 +193,7 @@ def sequence_input_layer(
     weight_collections: list[str] | None = None,
     trainable: bool = True,
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """Returns `[batch, time, width]` values, in the order of the columns' names, and the lengths."""
+    """Returns `[batch, time, width]` values, ordered by column name, and the lengths."""
     source = legacy.feature_cache(features)
     parts, lengths = [], []
     with v1.variable_scope(None, "sequence_input_layer"):

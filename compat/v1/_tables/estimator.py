@@ -165,6 +165,8 @@ MODULES = {
     _V1: Module(("compat.estimator.v1",)),
     _V2: Module(("compat.estimator",)),
     "tensorflow_estimator": Module(names={"estimator": Legacy(_V1)}),
+    f"{_FILES_HOME}.api._v1": Module(names={"estimator": Legacy(_V1)}),
+    f"{_FILES_HOME}.api._v2": Module(names={"estimator": Legacy(_V2)}),
     **{f"{_FILES_HOME}.{path}": Module((), names, _PRIVATE) for path, names in _FILES.items()},
     **{f"{_FILES_HOME}.{p}": Module((file,), {}, _PRIVATE) for p, file in _WHOLE_FILES.items()},
     **{

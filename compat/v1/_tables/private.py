@@ -145,6 +145,9 @@ _MOVED = {
 }
 
 MODULES = {
+    "tensorflow.tools.graph_transforms": Module(
+        advice="Use tensorflow.python.tools.optimize_for_inference_lib."
+    ),
     **{f"{_P}.{old}": Module((f"{_P}.{new}",)) for old, new in _MOVED.items()},
     f"{_P}.distribute.distribution_strategy_context": _CONTEXT,
     f"{_P}.feature_column.dense_features": Module(names=_KERAS_COLUMNS),

@@ -4,7 +4,7 @@ TensorFlow keeps a stale copy at these paths, whose classes do not mix with Kera
 `import keras` gives the same modules, since Keras had them too.
 """
 
-from compat.v1._tables.schema import Legacy, Module, Row, rows
+from compat.v1._tables.schema import Legacy, Module, Patch, Row, rows
 
 _PYTHON = "tensorflow.python"
 _PUBLIC = "tensorflow.compat.v1.keras"
@@ -76,6 +76,7 @@ _RNN_CELLS = _shadow(
 MODULES = {
     _PYTHON: _shadow(
         _PYTHON,
+        Legacy("tensorflow.compat.v1"),
         **{name: f"{_PYTHON}.platform.{name}" for name in ("app", "flags", "gfile", "tf_logging")},
         **{name: f"{_PYTHON}.ops.{name}" for name in ("array_ops", "control_flow_ops", "math_ops")},
         nest=f"{_PYTHON}.util.nest",
@@ -95,3 +96,5 @@ MODULES = {
     f"{_PYTHON}.ops.rnn_cell": _RNN_CELLS,
     f"{_PYTHON}.ops.rnn_cell_impl": _RNN_CELLS,
 }
+
+PATCHES = [Patch(f"{_SRC}.backend", {"tensorflow_backend": f"{_SRC}.backend"}, api=1)]

@@ -38,7 +38,7 @@ def verdict(name: str, api: int) -> Verdict:
     top, *parts = name.split(".")
     if top == "keras":
         top, parts = "tensorflow", ["python", "keras", *parts] if api == 1 else ["keras", *parts]
-    top = "tensorflow" if top == "tf" else top
+    top = "tensorflow" if top in ("tf", "tensorflow_core") else top
     if (top, api) == ("tensorflow", 2):
         return _within(_tables.core.API_2_ROOT, "", parts, api)
     return _at(top, parts, api)
