@@ -55,11 +55,12 @@ def chart(speedups: dict[str, float]) -> str:
     ]
     for index, (name, speedup) in enumerate(speedups.items()):
         y, mark = 40 + row * index, left + TARGETS[name] * scale
+        end = max(mark, left + speedup * scale)
         parts += [
             f'<text x="{left - 8}" y="{y + 15}" text-anchor="end">{name}</text>',
             f'<rect x="{left}" y="{y}" width="{speedup * scale:.0f}" height="20" fill="#6aa5d9"/>',
             f'<path d="M{mark:.0f} {y - 2}v24" stroke="black" stroke-width="2"/>',
-            f'<text x="{max(mark, left + speedup * scale) + 8:.0f}" y="{y + 15}">{speedup:.2f}x</text>',
+            f'<text x="{end + 8:.0f}" y="{y + 15}">{speedup:.2f}x</text>',
         ]
     line = f'<path d="M{left + scale:.0f} 34V{height - 22}" stroke="#444" stroke-dasharray="3"/>'
     return "\n".join([*parts, line, "</svg>\n"])
@@ -85,7 +86,8 @@ def main() -> None:
     ]
 
     print(
-        "| Workload | 1.15 s | 2.15 s | tf-compat s | Speed-up | Target | Time / bare loop | Memory / 2.15 |"
+        "| Workload | 1.15 s | 2.15 s | tf-compat s | Speed-up | Target | "
+        "Time / bare loop | Memory / 2.15 |"
     )
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     speedups = {}

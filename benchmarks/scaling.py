@@ -39,6 +39,4 @@ if __name__ == "__main__":
     seconds(**SMALL)
     for name, size in SIZES.items():
         once, tenfold = (seconds(**{**SMALL, name: size * factor}) for factor in (1, 10))
-        print(
-            f"{size} {name}: {once:.2f} s; ten times as many: {tenfold:.2f} s ({tenfold / once:.1f}x)"
-        )
+        print(f"{size} {name}: {once:.2f} s; tenfold: {tenfold:.2f} s ({tenfold / once:.1f}x)")

@@ -47,7 +47,7 @@ class Engine:
         self._functions: weakref.WeakValueDictionary[Any, Lowered] = weakref.WeakValueDictionary()
         self._lock = threading.RLock()
         self._running: dict[int, Any] = {}
-        self._closed = False
+        self._closed = self._exiting = False
 
     def plan(self, fetches: Sequence[Any], feed_keys: Sequence[Any]) -> Plan:
         """The plan for flat lists of fetches and feed keys, lowered and cached."""
@@ -99,8 +99,10 @@ class Engine:
             if self._plain and (options is None or not options.ByteSize()):
                 return lowered.function(arguments, canceller)
             return self._execute_observed(lowered, arguments, canceller, options, metadata)
-        except tf.errors.CancelledError:
-            if self._closed:
+        except tf.errors.OpError as error:
+            if self._exiting and threading.current_thread().daemon:
+                threading.Event().wait()  # a queue runner, whose input we took away
+            if self._closed and isinstance(error, tf.errors.CancelledError):
                 raise _closed_error() from None
             raise
         finally:
@@ -134,6 +136,10 @@ class Engine:
                 raise tf.errors.DeadlineExceededError(error.node_def, error.op, message) from None
             finally:
                 timer.cancel()
+
+    def prepare_for_exit(self) -> None:
+        self._exiting = True
+        self.state.release_iterators()
 
     def close(self) -> None:
         """Cancels runs on other threads, and frees the functions and the state."""

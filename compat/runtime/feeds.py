@@ -91,7 +91,13 @@ class Feed:
             value = value.copy()
         if value.shape != self._known_good_shape:
             self._check_shape(value.shape)
-        return execution.EagerTensor(value, HOST, self._enum)
+        try:
+            return execution.EagerTensor(value, HOST, self._enum)
+        except ValueError as error:  # an array of objects that are not all strings
+            raise TypeError(
+                f"Cannot feed this value to {self.tensor.name!r}, which has type "
+                f"{self._dtype.name}: {error}"
+            ) from None
 
     def _as_array(self, value: Any) -> np.ndarray:
         name = self.tensor.name

@@ -53,14 +53,36 @@ class Rewriter:
             device = self._placer.nearest(node.device)
             self._streams.continue_stream(definition, node, stream, device)
             return True
+        changed = node.op == "SymbolicGradient" and self._use_own_gradient(node)
         if "Dataset" in node.op:
             stream = None  # there, random ops belong to the iterator and restart with it
-        changed = False
         for holder, field in _function_references(node):
             name = getattr(holder, field)
             setattr(holder, field, self._callee(name, stream))
             changed |= getattr(holder, field) != name
         return changed
+
+    def _use_own_gradient(self, node: Any) -> bool:
+        """Calls a function's `grad_func` directly, since the runtime cannot be told about it."""
+        function = node.attr["f"].func
+        gradient = execution.gradient_function(self._graph, function.name)
+        if gradient:
+            node.op, function.name = "StatefulPartitionedCall", gradient
+            return True
+        pending = [function.name]
+        while pending:
+            definition, _ = execution.graph_function(self._graph, pending.pop())
+            for inner in definition.node_def if definition else ():
+                for name in (getattr(*place) for place in _function_references(inner)):
+                    if execution.gradient_function(self._graph, name):
+                        raise tf.errors.UnimplementedError(
+                            None,
+                            None,
+                            f"The gradient of the Defun {function.name} cannot use the grad_func "
+                            f"of {name}, which it calls. Use tf.custom_gradient and tf.function.",
+                        )
+                    pending.append(name)
+        return False
 
     def _callee(self, name: str, stream: str | None) -> str:
         """The name under which the runtime has this session's version of a graph's function."""

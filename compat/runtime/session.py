@@ -37,7 +37,7 @@ def _stop_input_pipelines() -> None:
     """Their threads may call into Python, which must not happen while it shuts down."""
     for engine in [*_abandoned, *(session._engine for session in _open_sessions)]:
         if engine is not None:
-            engine.state.release_iterators()
+            engine.prepare_for_exit()
 
 
 class BaseSession(execution.SessionInterface):

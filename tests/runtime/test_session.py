@@ -172,6 +172,20 @@ def test_partial_run_runs_each_op_once():
         assert session.run(count) == 1
 
 
+def test_what_the_runtime_cannot_do_is_refused_with_a_way_out():
+    from tensorflow.python.framework.function import Defun
+
+    slope = Defun(tf.float32, tf.float32, func_name="slope")(lambda x, incoming: 10 * incoming)
+    inner = Defun(tf.float32, func_name="inner", grad_func=slope)(lambda x: x * x)
+    x = tf.constant(3.0)
+    gradient = tf.gradients(Defun(tf.float32, func_name="outer")(lambda x: inner(x) * x)(x), x)
+    with Session() as session:
+        with pytest.raises(tf.errors.UnimplementedError, match="custom_gradient"):
+            session.run(gradient)
+        with pytest.raises(tf.errors.UnimplementedError, match=r"tf\.Variable"):
+            session.run(v1.get_session_handle(x))
+
+
 def test_ragged_tensors_are_fed_and_fetched():
     ragged = v1.ragged.placeholder(tf.int32, 1, [])
     with Session() as session:

@@ -184,3 +184,8 @@ def options_without_prefetch() -> bytes:
     options = tf.data.Options()
     options.experimental_optimization.inject_prefetch = False
     return options._to_proto().SerializeToString()
+
+
+def gradient_function(graph: tf.Graph, name: str) -> str | None:
+    """The name of what `Defun(grad_func=...)` gave a function of the graph as its gradient."""
+    return getattr(graph._get_function(name), "grad_func_name", None)
