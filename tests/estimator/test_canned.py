@@ -123,6 +123,24 @@ def test_keras_3_optimizer_keeps_its_settings(name):
     assert (type(made).__name__, made.clipnorm, float(made.learning_rate(2))) == (name, 2, 0.125)
 
 
+@pytest.mark.parametrize("period", [1, 2])
+def test_mini_batch_k_means_keeps_running_means(period, tmp_path):
+    model = v1.experimental.KMeans(3, tmp_path, X[:3], mini_batch_steps_per_iteration=period)
+    shown, centres, counts = X[:3].copy(), X[:3].copy(), np.full(3, float(period == 1))
+    for step in range(6):
+        nearest = np.square(X[:, None] - (centres if period == 1 else shown)).sum(2).argmin(1)
+        if period == 2 and step in (2, 4):
+            shown, counts = centres.copy(), np.zeros(3)
+        for point, index in zip(X, nearest):
+            counts[index] += 1
+            centres[index] += (point - centres[index]) / counts[index]
+
+    model.train(lambda: tf.data.Dataset.from_tensors(X).repeat(), steps=6)
+
+    expected = centres if period == 1 else shown
+    np.testing.assert_allclose(model.cluster_centers(), expected, atol=1e-5)
+
+
 def test_dropout_acts_in_training_only():
     def spread(mode):
         with tf.Graph().as_default():

@@ -87,7 +87,7 @@ class LinearModel:
         if combiner not in ("sum", "mean", "sqrtn"):
             raise ValueError(f"sparse_combiner must be sum, mean or sqrtn, given: {combiner!r}.")
         before = len(tf.compat.v1.global_variables())
-        self.state = None
+        self.state: ColumnState | None = None
         if tfc.is_feature_column_v2(columns):
             self._build(
                 Reader(features, merge_repeats), tfc.sorted_columns(columns), units, combiner
@@ -177,7 +177,7 @@ class Reader:
             return self._lookup(table, tf.reshape(buckets, [-1]), max_norm)
         if type(column) not in tfc.ELEMENTWISE_COLUMNS:
             return None
-        feature = self._features.get(column.key)
+        feature: Any = self._features.get(column.key)
         if not _one_each(feature) or not (feature.dtype.is_integer or feature.dtype == tf.string):
             return None
         values = feature if feature.shape.rank == 1 else tf.reshape(feature, [-1])

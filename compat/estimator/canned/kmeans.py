@@ -16,7 +16,7 @@ from compat.estimator.canned.model import column_list
 from compat.estimator.estimator import Estimator
 from compat.estimator.run_config import RunConfig
 from compat.estimator.spec import EstimatorSpec
-from compat.runtime.internals.canned import clustering_ops
+from compat.runtime.internals.canned import OrderedKMeans, clustering_ops
 
 __all__ = ["KMeansClustering"]
 
@@ -61,7 +61,7 @@ class KMeansClustering(Estimator):
         columns = column_list(feature_columns)
 
         def model_fn(features: Any, mode: str, config: RunConfig) -> EstimatorSpec:
-            builder = clustering_ops.KMeans(
+            builder = OrderedKMeans(
                 _points(features, columns),
                 num_clusters,
                 initial_clusters,

@@ -118,7 +118,7 @@ def _model_fn(head: Any, tower: LinearTower) -> Callable[..., Any]:
                 mode,
                 linear.logits,
                 labels,
-                train_op_fn=lambda _: solver.update_weights(step),
+                train_op_fn=lambda loss: solver.update_weights(tf.group(loss, step)),
             )
 
     return sdca_model_fn

@@ -96,10 +96,17 @@ class RNNClassifier(RNNEstimator):
         head = v1._binary_logistic_or_multi_class_head(
             n_classes, weight_column, label_vocabulary, loss_reduction
         )
-        columns = sequence_feature_columns, context_feature_columns
-        cells = num_units, cell_type, rnn_cell_fn
         super().__init__(
-            head, *columns, *cells, False, model_dir, optimizer, input_layer_partitioner, config
+            head,
+            sequence_feature_columns,
+            context_feature_columns,
+            num_units,
+            cell_type,
+            rnn_cell_fn,
+            model_dir=model_dir,
+            optimizer=optimizer,
+            input_layer_partitioner=input_layer_partitioner,
+            config=config,
         )
 
 

@@ -53,8 +53,8 @@ class LinearSDCA:
         for column in tfc.sorted_columns(list(feature_columns)):
             weights = _Weights(state_manager.get_variable(column, "weights"))
             if isinstance(column, tfc.CategoricalColumn):
-                pair = column.get_sparse_tensors(cache, state_manager)
-                sparse.append((weights, _entries(*pair, column.num_buckets)))
+                ids, values = column.get_sparse_tensors(cache, state_manager)
+                sparse.append((weights, _entries(ids, values, column.num_buckets)))
             elif column.variable_shape.rank == 1:
                 dense.append((weights, column.get_dense_tensor(cache, state_manager)))
             else:

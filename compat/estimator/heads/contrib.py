@@ -12,16 +12,6 @@ from compat.estimator.heads.multi import MultiHeadV1
 from compat.estimator.heads.task import Function, Regression, logistic_loss, poisson_loss
 from compat.estimator.heads.v1 import TaskHead, _Head
 
-__all__ = [
-    "binary_classification_head",
-    "logistic_regression_head",
-    "multi_class_head",
-    "multi_head",
-    "multi_label_head",
-    "poisson_regression_head",
-    "regression_head",
-]
-
 MEAN = tf.compat.v1.losses.Reduction.SUM_OVER_BATCH_SIZE
 
 
@@ -104,3 +94,6 @@ def logistic_regression_head(
 def multi_head(heads: Sequence[Any], head_weights: Sequence[float] | None = None) -> _Head:
     """Returns a head whose loss is the weighted sum of those of several named heads."""
     return MultiHeadV1(heads, head_weights)
+
+
+__all__ = [name for name in dir() if name.endswith("_head")]

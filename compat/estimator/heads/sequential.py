@@ -55,7 +55,8 @@ class SequentialHeadWrapper(Head):
     def metrics(self, regularization_losses: Sequence[Any] | None = None) -> dict[str, Any]:
         return self.static_head.metrics(regularization_losses)
 
-    def loss(  # The logits have always come first here.
+    # The logits have always come first here.
+    def loss(  # type: ignore[override]
         self,
         logits: Any,
         labels: Any,
@@ -81,7 +82,7 @@ class SequentialHeadWrapper(Head):
             eval_metrics, regularization_losses=regularization_losses, **steps
         )
 
-    def create_estimator_spec(  # type: ignore[override]
+    def create_estimator_spec(
         self, features: Any, mode: str, logits: Any, labels: Any = None, *args: Any, **kwargs: Any
     ) -> EstimatorSpec:
         """Takes the arguments of `Head.create_estimator_spec`. Predictions include the mask."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import numbers
+import secrets
 from typing import Any
 
 import numpy as np
@@ -54,14 +55,14 @@ class Batching:
         row_bytes = max(1, sum(array.nbytes for array in arrays) // size)
         per_block = max(1, min(_BLOCK_ROWS, _BLOCK_BYTES // row_bytes) // self.batch_size)
         block = per_block * self.batch_size
-        seed = np.random.SeedSequence().entropy
+        seed = secrets.randbits(64)
 
         @functools.lru_cache(maxsize=1)
         def order(first: int, count: int) -> np.ndarray:
             epochs = range(first, first + count)
             return np.concatenate(
                 [np.random.default_rng((seed, e)).permutation(size) for e in epochs]
-            )  # type: ignore[arg-type]
+            )
 
         def take(start: int) -> list[np.ndarray]:
             first, offset = divmod(int(start), size)

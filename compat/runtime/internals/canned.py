@@ -29,6 +29,7 @@ __all__ = [
     "EmbeddingColumn",
     "FeatureTransformationCache",
     "HashedCategoricalColumn",
+    "OrderedKMeans",
     "SharedEmbeddingColumn",
     "clustering_ops",
     "is_feature_column_v2",
@@ -57,6 +58,30 @@ ELEMENTWISE_COLUMNS = (
 
 sorted_columns = columns._normalize_feature_columns
 scoped_column_name = columns._sanitize_column_name_for_variable_scope
+
+
+class OrderedKMeans(clustering_ops.KMeans):
+    """TensorFlow's k-means graph, with mini-batch steps that give the same result on every run.
+
+    The base class leaves its reads of the centres and counts unordered with its writes to them.
+    """
+
+    def _infer_graph(self, inputs: Any, clusters: Any) -> Any:
+        self._inferred = list(super()._infer_graph(inputs, clusters))
+        return self._inferred
+
+    def _mini_batch_sync_updates_op(self, *variables: Any) -> Any:
+        with tf.control_dependencies(self._inferred[-1]):
+            return super()._mini_batch_sync_updates_op(*variables)
+
+    def _mini_batch_training_op(self, inputs: Any, nearest: Any, centres: Any, counts: Any) -> Any:
+        points, owners = tf.concat(inputs, 0), tf.reshape(tf.concat(nearest, 0), [-1])
+        size = tf.size(counts)
+        arrivals = tf.math.unsorted_segment_sum(tf.ones_like(owners, counts.dtype), owners, size)
+        totals = tf.cast(counts.assign_add(arrivals), points.dtype)
+        pull = points - tf.gather(centres.read_value(), owners)
+        moves = tf.math.unsorted_segment_sum(pull, owners, size)
+        return centres.assign_add(tf.math.divide_no_nan(moves, totals[:, None])).op
 
 
 def old_sequence_tensor(column: Any, features: dict[str, Any]) -> Any:
