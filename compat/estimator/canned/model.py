@@ -91,7 +91,7 @@ def model_fn(head: Any, *towers: Tower, alone: bool = False) -> Callable[..., An
                 earlier = len(tf.compat.v1.trainable_variables())
                 scopes.enter_context(tower.variable_scope(config))
                 logits = tower.logits(features, mode, head.logits_dimension, config)
-                built.append(_Built(tower, logits, tf.compat.v1.trainable_variables()[earlier:]))
+                built.append(_Built(tower, logits, _trained_by(tower, earlier)))
                 if not (v1 and alone):  # There, the head and the optimizer share the scope.
                     scopes.close()
             training = {}
@@ -104,6 +104,16 @@ def model_fn(head: Any, *towers: Tower, alone: bool = False) -> Callable[..., An
             )
 
     return canned_model_fn
+
+
+def _trained_by(tower: Tower, earlier: int) -> list[Any]:
+    """Returns the variables that the tower has just made, or that its first replica did."""
+    made = tf.compat.v1.trainable_variables()[earlier:]
+    if not tf.distribute.has_strategy():
+        return made
+    first = tf.compat.v1.get_collection_ref(("compat", "tower", id(tower)))
+    first.extend(made)
+    return list(first)
 
 
 def _create_shared_embeddings(feature_columns: Sequence[Any]) -> None:
