@@ -1,0 +1,6 @@
+"""Loads TensorFlow 1 and Estimator checkpoints into Keras 3 models."""
+
+from compat.migrate.weights.loading import load_weights
+from compat.migrate.weights.report import WeightReport
+
+__all__ = ["WeightReport", "load_weights"]

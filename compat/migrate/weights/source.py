@@ -1,0 +1,111 @@
+"""The checkpoint that weights are read from."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from compat.train.checkpoints import files, latest_checkpoint, literal_path
+from compat.train.checkpoints.verification import verify
+
+_OBJECT_SUFFIX = "/.ATTRIBUTES/VARIABLE_VALUE"
+_AVERAGE = "/ExponentialMovingAverage"
+_TRAINING_STATE = re.compile(
+    r"(.*/)?(global_step|beta[12]_power|save_counter|current_loss_scale|good_steps)(_\d+)?"
+    r"|(training(_\d+)?|optimizer|OptimizeLoss)/.*"
+    r"|.*/\.OPTIMIZER_SLOT/.*"
+)
+
+
+class Unfit(Exception):
+    """The checkpoint cannot give a weight its value. The text says why."""
+
+
+def join(*parts: str) -> str:
+    return "/".join(filter(None, parts))
+
+
+class Source:
+    """A checkpoint's numeric variables. A partitioned one appears whole, under its plain name.
+
+    Attributes:
+        shapes: Each variable's shape, by name.
+        scopes: For each scope, the names of the variables below it, relative to it. Training state
+            is left out.
+    """
+
+    def __init__(self, checkpoint: Any, moving_averages: bool) -> None:
+        self.prefix = _prefix_of(files.as_path(checkpoint))
+        self._reader = tf.compat.v1.train.NewCheckpointReader(literal_path(self.prefix))
+        self._keys = {
+            key.removesuffix(_OBJECT_SUFFIX): key
+            for key, dtype in sorted(self._reader.get_variable_to_dtype_map().items())
+            if dtype.is_numeric or dtype.is_bool
+        }
+        shapes = self._reader.get_variable_to_shape_map()
+        self.shapes = {name: tuple(shapes[key]) for name, key in self._keys.items()}
+        self._moving_averages = moving_averages
+        if moving_averages and not any(name.endswith(_AVERAGE) for name in self.shapes):
+            raise ValueError(
+                f"moving_averages=True, but no variable in {self.prefix} ends in {_AVERAGE}. "
+                "Leave the option out, or name the averages in the mapping."
+            )
+        self.scopes: dict[str, set[str]] = defaultdict(set)
+        for name in self.shapes:
+            if not self.is_training_state(name):
+                parts = name.split("/")
+                for cut in range(len(parts) + 1):
+                    self.scopes[join(*parts[:cut])].add(join(*parts[cut:]))
+        self.scopes = dict(self.scopes)
+
+    def is_training_state(self, name: str) -> bool:
+        """Slots and averages are named after their variable, as in `dense/kernel/Adam`."""
+        parts = name.split("/")
+        owners = (join(*parts[:cut]) for cut in range(1, len(parts)))
+        return bool(_TRAINING_STATE.fullmatch(name)) or any(o in self.shapes for o in owners)
+
+    def stored_name(self, name: str) -> str:
+        """The variable that stands for `name`: its moving average, if those were asked for."""
+        name = name.removesuffix(":0").removesuffix(_OBJECT_SUFFIX)
+        if name not in self.shapes:
+            raise Unfit(f"the checkpoint has no variable {name!r}")
+        averaged = self._moving_averages and name + _AVERAGE in self.shapes
+        return name + _AVERAGE if averaged else name
+
+    def read(self, name: str) -> np.ndarray:
+        return np.asarray(self._reader.get_tensor(self._keys[self.stored_name(name)]))
+
+
+def _prefix_of(path: str) -> str:
+    if files.gfile.isdir(path):
+        exported = os.path.join(path, "variables", "variables")
+        found = exported if files.parts(exported) else latest_checkpoint(path)
+        prefix = found or _only_checkpoint_in(path)
+    else:
+        prefix = path if files.gfile.exists(f"{path}.index") else files.checkpoint_of(path) or path
+    if not files.parts(prefix):
+        raise FileNotFoundError(
+            f"There is no checkpoint at {path}. Give a model directory, a SavedModel's directory, "
+            "or a prefix such as model/model.ckpt-1000."
+        )
+    if damage := verify(prefix).damage:
+        raise tf.errors.DataLossError(
+            None, None, f"{prefix} is not a whole TensorFlow checkpoint: {damage}."
+        )
+    return prefix
+
+
+def _only_checkpoint_in(directory: str) -> str:
+    """Published models often come without the `checkpoint` file that names the newest."""
+    names = [n.removesuffix(".index") for n in files.names_in(directory) if n.endswith(".index")]
+    if len(names) > 1:
+        raise ValueError(
+            f"{directory} has no `checkpoint` file to say which of {', '.join(names)} is the "
+            f"newest. Give one's prefix, such as {os.path.join(directory, names[-1])}."
+        )
+    return os.path.join(directory, names[0]) if names else directory
