@@ -119,7 +119,8 @@ def _reads_through_an_update(ops: list[tf.Operation]) -> bool:
     seen = set(pending)
     while pending:
         op, missed = pending.pop()
-        if before(op, sources[op]) & missed:
+        # A dataset keeps the buffer, and so sees every later update.
+        if missed and ("Dataset" in op.type or before(op, sources[op]) & missed):
             return True
         for tensor in op.outputs if op.type in FORWARDING else ():
             fresh = {(user, missed) for user in tensor.consumers()} - seen

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from compat.runtime import Session, inline, references
+from compat.runtime import Session, configuration, inline, references
 from compat.runtime.internals import execution
 
 v1 = tf.compat.v1
@@ -101,6 +101,23 @@ def test_finalised_graph_gives_what_reference_variables_give(graph, build, conve
     assert references.convertible(graph, any_size=False) == convertible
     for got, wanted in zip(tf.nest.flatten(results()), tf.nest.flatten(expected)):
         np.testing.assert_allclose(got, wanted, rtol=1e-6)
+
+
+def test_variable_that_a_dataset_holds_is_not_converted(graph):
+    scale = variable("scale", 1.0)
+    tf.data.Dataset.from_tensors(tf.identity(scale))
+    assert not references.convertible(graph, any_size=False)
+
+
+@pytest.mark.parametrize("switch", [lambda config: None, configuration.enable_mixed_precision])
+def test_both_executors_are_given_the_same_config_and_give_the_same_bits(switch):
+    numbers = np.random.default_rng(0).random((2, 64, 64), np.float32)
+    x, config = v1.placeholder(tf.float32, [None, 64]), v1.ConfigProto()
+    y = tf.tanh(tf.matmul(tf.nn.relu(tf.matmul(x, numbers[0]) - 15), numbers[1]) / 50)
+    switch(config)
+    with Session(config=config) as session:
+        on_pools = session.run(y, {x: numbers[0]}, v1.RunOptions(output_partition_graphs=True))
+        np.testing.assert_array_equal(session.run(y, {x: numbers[0]}), on_pools)
 
 
 def test_converted_variable_still_refuses_another_shape_and_can_be_fed(graph):
