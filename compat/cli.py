@@ -5,10 +5,11 @@ import sys
 from collections.abc import Sequence
 
 import compat
+from compat.migrate import commands as migration
 
 __all__ = ["main"]
 
-_RUN_OPTIONS_WITH_VALUE = ("--api",)
+_OPTIONS_WITH_VALUE = {"run": ("--api",), "verify": migration.VERIFY_OPTIONS_WITH_VALUE}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -18,13 +19,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"tf-compat {compat.__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     _add_run(commands, program)
+    migration.add_to(commands, program)
     arguments = parser.parse_args(own)
     return arguments.handler(arguments)
 
 
 def _split_off_program(words: list[str]) -> tuple[list[str], list[str]]:
     """Separates the program's words from ours, since argparse would drop or claim some."""
-    if words[:1] != ["run"]:
+    if not words or words[0] not in _OPTIONS_WITH_VALUE:
         return words, []
     index = 1
     while index < len(words):
@@ -33,7 +35,7 @@ def _split_off_program(words: list[str]) -> tuple[list[str], list[str]]:
             return words[:index], words[index + 1 :]
         if not word.startswith("-") or word == "-" or word[:2] in ("-m", "-c"):
             break
-        index += 2 if word in _RUN_OPTIONS_WITH_VALUE else 1
+        index += 2 if word in _OPTIONS_WITH_VALUE[words[0]] else 1
     return words[:index], words[index:]
 
 

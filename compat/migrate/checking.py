@@ -1,0 +1,187 @@
+"""`compat check`: the names in a project that will not work, found without running it."""
+
+import dataclasses
+import json
+import os
+import subprocess
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from compat.migrate import apis, launching, project
+from compat.migrate.findings import Finding, UsageError, counted, spelt
+from compat.migrate.project import File
+from compat.migrate.uses import Use
+from compat.v1._tables.verdicts import verdict
+
+_Question = tuple[str, int]
+
+
+@dataclasses.dataclass(frozen=True)
+class Report:
+    """The findings, and the api of each file that uses TensorFlow."""
+
+    files: int
+    findings: list[Finding]
+    choices: Mapping[str, apis.Choice]
+
+    @property
+    def api(self) -> int | None:
+        """The one api that fits every file, if there is one."""
+        chosen = {choice.api for choice in self.choices.values()}
+        return chosen.pop() if len(chosen) == 1 else None
+
+    def as_json(self) -> str:
+        findings = [
+            {**dataclasses.asdict(f), "cell": f.cell or None, "line": f.line or None}
+            for f in self.findings
+        ]
+        by_file = {path: choice.api for path, choice in self.choices.items()}
+        report = {"files": self.files, "api": self.api, "apis": by_file, "findings": findings}
+        return json.dumps(report, indent=2)
+
+    def as_text(self) -> str:
+        total = counted(len(self.findings), "finding") if self.findings else "No findings"
+        summary = f"{total} in {counted(self.files, 'file')}."
+        return "\n".join([*map(str, self.findings), summary, *self._advice()])
+
+    def _advice(self) -> list[str]:
+        if not self.choices:
+            unread = any(finding.kind == "unreadable" for finding in self.findings)
+            return [] if unread else ["Nothing here uses TensorFlow."]
+        if self.api:
+            ranked = sorted(self.choices.items(), key=lambda item: not item[1].firm)
+            path, choice = next(item for item in ranked if "other files" not in item[1].reason)
+            return [f"Run with `python -m compat run --api {self.api}` ({path}: {choice.reason})."]
+        rows = sorted(self.choices.items(), key=lambda item: item[1].api)
+        return [
+            "The files need different apis, and one process has only one:",
+            *(f"  --api {choice.api}  {path}: {choice.reason}" for path, choice in rows),
+        ]
+
+
+def check(paths: Iterable[str], *, api: int | None = None) -> Report:
+    """Raises `UsageError` if there is nothing to read, or TensorFlow does not load."""
+    files = project.load(paths, api)
+    assigned = tuple({f"{_old_name(name)}." for file in files for name in file.usage.assigned})
+    questions: dict[int, set[_Question]] = defaultdict(set)
+    for file in files:
+        questions[_api(file, files)].update(map(_question, _judged(file)))
+    with ThreadPoolExecutor() as pool:
+        advice = dict(zip(questions, pool.map(_advice_on, questions.items())))
+    findings = {finding for file in files for finding in _about_source(file)}
+    for file in files:
+        findings.update(_about_names(file, advice[_api(file, files)], assigned))
+    choices = {str(file.source.path): file.choice for file in files if file.choice}
+    return Report(len(files), sorted(findings), choices)
+
+
+def _api(file: File, files: list[File]) -> int:
+    """For a file without TensorFlow, any api that is in use anyway."""
+    choice = file.choice or next((other.choice for other in files if other.choice), None)
+    return choice.api if choice else 1
+
+
+def _old_name(name: str) -> str:
+    return f"tensorflow{name.removeprefix('compat.v1')}" if apis.is_ours(name) else name
+
+
+def _question(use: Use) -> _Question:
+    return _old_name(use.name), max(use.imported - apis.is_ours(use.name), 0)
+
+
+def _judged(file: File) -> list[Use]:
+    packages = (*project.LEGACY, "numpy")
+    return [use for use in file.usage.uses if project.package(_old_name(use.name)) in packages]
+
+
+def _about_source(file: File) -> list[Finding]:
+    source = file.source
+    message = "Only IPython runs this line. Remove it, or make it a comment."
+    scripts = [] if source.is_notebook else source.pieces
+    magics = [Finding(str(source.path), 0, n, "source", message) for p in scripts for n in p.magics]
+    return [*source.problems, *magics, *filter(None, [project.hidden_compat(file)])]
+
+
+def _about_names(
+    file: File, advice: Mapping[_Question, str], assigned: tuple[str, ...]
+) -> list[Finding]:
+    failing = [use for use in _judged(file) if _question(use) in advice]
+    failing = [use for use in failing if not f"{_old_name(use.name)}.".startswith(assigned)]
+    failed_ways = defaultdict(set)
+    for use in failing:
+        if use.branch:
+            failed_ways[use.branch.place].add(use.branch.number)
+    lacking = {use.name for use in failing}
+    return [
+        file.finding(use, advice[_question(use)])
+        for use in failing
+        if not (use.optional and use.origin in lacking)
+        and (not use.branch or len(failed_ways[use.branch.place]) == use.branch.ways)
+    ]
+
+
+def _advice_on(asked: tuple[int, set[_Question]]) -> dict[_Question, str]:
+    """Returns the way out for each name that fails under an api."""
+    api, questions = asked
+    advice = {}
+    for question in questions:
+        found = verdict(question[0], api)
+        if found.status == "refused":
+            advice[question] = _in_other_api(question[0], api) or found.advice
+    # The tables leave most names to TensorFlow, so the rest are tried where they would run.
+    rest = sorted(questions - advice.keys())
+    for question, failure in zip(rest, _tried(rest, api) if rest else []):
+        if failure:
+            advice[question] = _in_other_api(question[0], api) or _explained(question, failure)
+    return advice
+
+
+def _in_other_api(name: str, api: int) -> str:
+    other = 3 - api
+    if apis.only_in(name) != other or name.startswith("tensorflow.contrib"):
+        return ""
+    inner = name.removeprefix("tensorflow.")
+    return f"Only --api {other} has it. Under --api {api}, use tf.compat.v{other}.{inner}."
+
+
+def _explained(question: _Question, failure: Mapping[str, Any]) -> str:
+    parts, index = question[0].split("."), failure["parts"]
+    error, parent = failure["error"], spelt(".".join(parts[:index]))
+    if error.startswith("tf-compat does not provide"):
+        return error.partition(". ")[2]
+    if not index:
+        return f"It cannot be imported: {error}"
+    lack = f"{parent} has no {'module ' * (index < question[1])}{parts[index]}."
+    if failure["similar"]:
+        return f"{lack} The nearest name is {parent}.{failure['similar'][0]}."
+    if parts[0] == "numpy":
+        return error.splitlines()[0] if "removed" in error else f"{lack} NumPy has removed it."
+    if parts[:2] == ["tensorflow", "python"]:
+        return f"{lack} It was private to TensorFlow: use the public name under tf instead."
+    return f"{lack} Neither TensorFlow nor tf-compat provides it, so it needs replacing."
+
+
+def _tried(questions: list[_Question], api: int) -> list[dict[str, Any] | None]:
+    script = Path(__file__).with_name("lookup.py")
+    with tempfile.TemporaryDirectory(prefix="tf-compat-") as folder:
+        asked, answered = Path(folder, "questions.json"), Path(folder, "answers.json")
+        asked.write_text(json.dumps(questions))
+        done = subprocess.run(
+            [*launching.compat_run(api), str(script), str(asked), str(answered)],
+            cwd=folder,
+            env={**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
+        if not answered.exists():
+            output = launching.last_lines(done.stderr.decode(errors="replace"))
+            raise UsageError(f"TensorFlow could not be asked which names it has:\n{output}")
+        answers = json.loads(answered.read_bytes())
+    for (name, _), failure in zip(questions, answers):
+        if failure and not failure["parts"] and project.package(name) == "tensorflow":
+            raise UsageError(f"TensorFlow does not load: {failure['error']}")
+    return answers

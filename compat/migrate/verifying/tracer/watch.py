@@ -1,0 +1,172 @@
+"""Puts the recorder between a program and TensorFlow.
+
+Only what the program can see is recorded. The runs that savers, scaffolds and built-in hooks make
+for themselves differ between implementations.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import tensorflow as tf
+
+from . import models
+from .calls import around, is_library, program_is_calling
+from .log import Log, named
+from .sessions import Sessions
+
+_HOOK_METHODS = ("begin", "after_create_session", "before_run", "after_run", "end")
+
+
+def install(log: Log, settings: dict[str, Any]) -> Callable[[], None]:
+    """Returns what to call when the program has ended."""
+    sessions = Sessions(log, settings["weights"])
+    modes: list[str] = []  # The Estimator methods that are running, innermost last.
+    _watch_sessions(log, sessions)
+    _watch_monitored_sessions(log, sessions, modes)
+    _watch_inputs_and_outputs(log, sessions)
+    if hasattr(tf, "estimator"):
+        _watch_estimators(log, modes)
+    models.watch(log)
+    return sessions.finish
+
+
+def _watch_sessions(log: Log, sessions: Sessions) -> None:
+    @around(tf.compat.v1.Session, "run")
+    def run(plain: Any, session: Any, fetches: Any, *args: Any, **kwargs: Any) -> Any:
+        if not log.listening:
+            return plain(session, fetches, *args, **kwargs)
+        plan, own = sessions.plan(session.graph, fetches), program_is_calling()
+        if own and plan.loss is not None:
+            results, loss = plain(session, [fetches, plan.loss], *args, **kwargs)
+        else:
+            results, loss = plain(session, fetches, *args, **kwargs), None
+        if plan.initialises:
+            sessions.share_initial_weights(session, plan)
+        if own:
+            sessions.record(session, plan, sessions.values(plan, fetches, results), loss)
+        return results
+
+    @around(tf.compat.v1.Session, "close")
+    def close(plain: Any, session: Any) -> None:
+        sessions.record_variables(session)
+        plain(session)
+
+    @around(tf.compat.v1.train.Optimizer, "compute_gradients")
+    def compute_gradients(plain: Any, optimizer: Any, loss: Any, *args: Any, **kwargs: Any) -> Any:
+        gradients = plain(optimizer, loss, *args, **kwargs)
+        sessions.note_loss(loss, gradients)
+        return gradients
+
+
+def _watch_monitored_sessions(log: Log, sessions: Sessions, modes: list[str]) -> None:
+    class Recorder(tf.compat.v1.train.SessionRunHook):
+        """The last hook, which asks for the caller's own fetches again."""
+
+        def __init__(self, in_estimator: bool) -> None:
+            self._in_estimator = in_estimator
+
+        def before_run(self, context: Any) -> Any:
+            fetches = context.original_args.fetches
+            self._plan = sessions.plan(context.session.graph, fetches)
+            if self._in_estimator:  # It runs the train op and then the loss.
+                return tf.compat.v1.train.SessionRunArgs({"loss": fetches[-1]})
+            loss = {} if self._plan.loss is None else {"loss": self._plan.loss}
+            return tf.compat.v1.train.SessionRunArgs(dict(loss, own=fetches))
+
+        def after_run(self, context: Any, run_values: Any) -> None:
+            results, fetches = run_values.results, context.original_args.fetches
+            values = sessions.values(self._plan, fetches, results.get("own"))
+            sessions.record(context.session, self._plan, values, results.get("loss"))
+
+    @around(tf.compat.v1.train.MonitoredSession.__mro__[1], "__init__")
+    def init(plain: Any, session: Any, creator: Any, hooks: Any, *args: Any, **kwargs: Any) -> None:
+        if not hasattr(hooks, "before_run") and not tf.executing_eagerly():
+            hooks = list(hooks or ())
+            for hook in hooks:
+                _watch_hook(log, sessions, hook)
+            if modes[-1:] in ([], ["train"]):
+                hooks.append(Recorder(bool(modes)))
+        plain(session, creator, hooks, *args, **kwargs)
+
+
+def _watch_hook(log: Log, sessions: Sessions, hook: Any) -> None:
+    """Records calls of the methods that the program wrote, and what they were given."""
+    asked: list[Any] = [None]
+
+    def watched(name: str, plain: Any) -> Any:
+        def method(*args: Any, **kwargs: Any) -> Any:
+            values = []
+            if name == "after_run" and len(args) == 2 and asked[0] is not None:
+                context, results = args[0], args[1].results
+                both = [context.original_args.fetches, asked[0]]
+                plan = sessions.plan(context.session.graph, both)
+                values = sessions.values(plan, asked[0], results)
+            log.write("hook", values, what=f"{type(hook).__name__}.{name}")
+            result = plain(*args, **kwargs)
+            if name == "before_run":
+                asked[0] = getattr(result, "fetches", None)
+            return result
+
+        return method
+
+    for name in _HOOK_METHODS if hasattr(hook, "__dict__") else ():
+        owner = next((cls for cls in type(hook).__mro__ if name in vars(cls)), None)
+        if owner and not is_library(owner.__module__) and name not in vars(hook):
+            setattr(hook, name, watched(name, getattr(hook, name)))
+
+
+def _watch_estimators(log: Log, modes: list[str]) -> None:
+    @contextlib.contextmanager
+    def mode(name: str) -> Iterator[None]:
+        modes.append(name)
+        try:
+            yield
+        finally:
+            modes.pop()
+
+    @around(tf.estimator.Estimator, "train")
+    def train(plain: Any, *args: Any, **kwargs: Any) -> Any:
+        with mode("train"):
+            return plain(*args, **kwargs)
+
+    @around(tf.estimator.Estimator, "evaluate")
+    def evaluate(plain: Any, *args: Any, **kwargs: Any) -> Any:
+        with mode("evaluate"):
+            metrics = plain(*args, **kwargs)
+        numbers = [leaf for leaf in named(metrics) if not isinstance(leaf[1], bytes)]
+        log.write("metrics", numbers)
+        return metrics
+
+    @around(tf.estimator.Estimator, "predict")
+    def predict(plain: Any, *args: Any, **kwargs: Any) -> Iterator[Any]:
+        end = object()
+        with contextlib.closing(plain(*args, **kwargs)) as predictions:
+            while True:
+                with mode("predict"):
+                    prediction = next(predictions, end)
+                if prediction is end:
+                    return
+                log.write("prediction", named(prediction))
+                yield prediction
+
+
+def _watch_inputs_and_outputs(log: Log, sessions: Sessions) -> None:
+    """Notes what may make one run differ from the next."""
+
+    @around(tf.compat.v2.data.Dataset, "shuffle")
+    def shuffle(plain: Any, *args: Any, **kwargs: Any) -> Any:
+        seeds = (*args[2:3], kwargs.get("seed"), tf.compat.v1.get_default_graph().seed)
+        if all(seed is None for seed in seeds):
+            sessions.note_unseeded(["Dataset.shuffle"])
+        return plain(*args, **kwargs)
+
+    @around(tf.compat.v1.train.Saver, "save")
+    def save(plain: Any, *args: Any, **kwargs: Any) -> Any:
+        path = plain(*args, **kwargs)
+        if isinstance(path, str):
+            log.write("saved", names=[os.path.dirname(os.path.realpath(path))])
+        return path
