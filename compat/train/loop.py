@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -62,7 +61,7 @@ class HookLoop:
         if self.stop_requested:
             raise RuntimeError("Run called even after should_stop requested.")
         schedule = self._schedule
-        if time.time() >= schedule.time:
+        if schedule.outdated():
             schedule.update()
         context = SessionRunContext(SessionRunArgs(fetches, feed_dict), self.session)
         step = Step(context, options or _RunOptions(), run_metadata or _RunMetadata())
@@ -118,7 +117,7 @@ class HookLoop:
         Returns a `Progress`. `paused` is asked between runs, and ends them when true.
         """
         engine, schedule = self._engine, self._schedule
-        if engine is None or schedule.awake or self.stop_requested or time.time() >= schedule.time:
+        if engine is None or schedule.awake or self.stop_requested or schedule.outdated():
             return Progress(1, self.run(fetches))
         context = SessionRunContext(SessionRunArgs(fetches), self.session)
         step = Step(context, None, None)

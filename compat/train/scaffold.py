@@ -100,7 +100,7 @@ class Scaffold:
         ]:
             if getattr(self, f"_{name}") is None:
                 setattr(self, f"_{name}", self.get_or_default(name, key, build))
-        if isinstance(self._saver, tf.train.Checkpoint):
+        if isinstance(self._saver, (tf.train.Checkpoint, v1.train.Checkpoint)):
             self._saver = training.saver_for_objects(self._saver, self.max_to_keep)
         self._saver.build()
         v1.get_default_graph().finalize()

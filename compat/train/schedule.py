@@ -46,6 +46,13 @@ class SleepingHook(SessionRunHook):
     """
 
     _global_step_tensor: Any = None
+    _edited: Any = None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Programs change a hook while it runs, as in `hook._last_step = 0`, outdating its alarm.
+        if self._edited is not None:
+            self._edited.add(name)
+        super().__setattr__(name, value)
 
     def _alarm(self) -> Alarm | None:
         """How long the hook may sleep from now on. None asks for the next run's two calls."""
@@ -103,6 +110,9 @@ class Schedule:
         self.sleepers = {i for i, hook in enumerate(hooks) if allow_sleep and can_sleep(hook)}
         self.alarms: dict[int, Alarm] = {}
         self.runs = 0
+        self._edited: set[str] = set()
+        for index in self.sleepers:
+            hooks[index]._edited = self._edited
         self.update()
 
     def update(self) -> None:
@@ -114,6 +124,7 @@ class Schedule:
         asked = ((index, hooks[index]._alarm()) for index in sorted(self.sleepers))
         self.alarms = {index: alarm for index, alarm in asked if alarm is not None}
         self.awake = [index for index in range(len(hooks)) if index not in self.alarms]
+        self._edited.clear()
         self.unsettled = len(self.alarms) < len(self.sleepers)
 
         alarms = self.alarms.values()
@@ -127,6 +138,9 @@ class Schedule:
             hooks[i]._global_step_tensor for i, a in self.alarms.items() if a.step < math.inf
         )
         self.counter = next(counters, None)
+
+    def outdated(self) -> bool:
+        return bool(self._edited) or time.time() >= self.time
 
     def ringing(self, step: float, guard_values: list[Any]) -> list[int]:
         """The positions of the hooks whose alarms ring, after a run that gave these values."""

@@ -14,6 +14,7 @@ import tensorflow as tf
 from compat.runtime import Session
 from compat.runtime.logs import logger
 from compat.train import checkpoints
+from compat.train.checkpoints.graphs import adopt_checkpoints
 
 
 class SessionManager:
@@ -141,6 +142,8 @@ class SessionManager:
             logger.info("Waiting for checkpoint to be available.")
             time.sleep(self._recovery_wait_secs)
         checkpoints.restore(saver, session, path)
+        if directory:
+            adopt_checkpoints(saver, directory, path)
         return True
 
     def _finish(self, session: Session) -> str | None:

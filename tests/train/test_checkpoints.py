@@ -223,6 +223,19 @@ def test_checkpoint_of_other_shapes_is_refused_and_nothing_changes(tmp_path, res
     assert contents(tmp_path) == before
 
 
+@pytest.mark.parametrize("cls", [tf.train.Checkpoint, v1.train.Checkpoint])
+def test_graph_may_be_saved_by_objects(tmp_path, cls):
+    for expected in (2, 4):
+        with tf.Graph().as_default():
+            step, value = v1.train.get_or_create_global_step(), tf.Variable(0.0)
+            update = [value.assign_add(2.0), step.assign_add(1)]
+            scaffold = train.Scaffold(saver=cls(value=value, step=step))
+            with train.MonitoredTrainingSession(
+                checkpoint_dir=tmp_path, scaffold=scaffold
+            ) as session:
+                assert session.run(update)[0] == expected
+
+
 def test_graph_goes_into_the_event_file_once_without_its_data(tmp_path):
     for _ in range(3):
         with tf.Graph().as_default():

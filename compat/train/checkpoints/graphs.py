@@ -10,7 +10,7 @@ from typing import Any
 import tensorflow as tf
 
 from compat.runtime.internals import training
-from compat.train.checkpoints import files, graph_text
+from compat.train.checkpoints import files, graph_text, state_file
 from compat.train.checkpoints.store import CheckpointStore
 
 _Saver = tf.compat.v1.train.Saver
@@ -34,6 +34,16 @@ def restore(saver: Any, session: Any, prefix: Any) -> None:
                 f"{'; '.join(wrong[:5])}. Build the model as it was, or use another directory.",
             )
     saver.restore(session, path)
+
+
+def adopt_checkpoints(saver: Any, directory: Any, current: str) -> None:
+    """Lets the saver's own later saves prune the directory, but not damaged or outside files."""
+    directory = files.as_path(directory)
+    listed = state_file.listed(directory)
+    whole = listed[: listed.index(current) + 1] if current in listed else []
+    if hasattr(saver, "set_last_checkpoints_with_time"):
+        inside = (prefix for prefix in whole if state_file.is_inside(prefix, directory))
+        saver.set_last_checkpoints_with_time([(prefix, time.time()) for prefix in inside])
 
 
 class GraphWriter:
@@ -67,7 +77,9 @@ class GraphWriter:
             is_weight=self._is_weight,
         )
         if saved:
-            saver.set_last_checkpoints_with_time([(prefix, time.time()) for prefix in store.kept])
+            saver.set_last_checkpoints_with_time(
+                [(p, time.time()) for p in store.kept if state_file.is_inside(p, store.directory)]
+            )
         return bool(saved)
 
     def write_graph_text(self, path: str) -> None:
