@@ -239,8 +239,10 @@ def _in_order(values: Any, names: list[str], what: str) -> list[Any]:
 
 
 def _per_output(weights: Any, names: list[str]) -> list[Any]:
-    if isinstance(weights, Mapping) and weights.keys() <= set(names):
-        return [weights.get(name) for name in names]
+    if isinstance(weights, Mapping) and weights and weights.keys() <= set(names):
+        # Keras would drop all the weights if one output had none.
+        ones = tf.ones(tf.shape(next(iter(weights.values())))[:1])
+        return [weights.get(name, ones) for name in names]
     listed = list(weights) if isinstance(weights, list | tuple) else [weights]
     if isinstance(weights, Mapping) or len(listed) != len(names):
         raise ValueError(f"sample_weights must match the outputs {names}, given: {weights!r}.")

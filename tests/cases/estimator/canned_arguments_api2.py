@@ -175,7 +175,7 @@ def keras_model():
     names = {"sold_accuracy": "hits"}
     converted = tf.keras.estimator.model_to_estimator(model, model_dir="keras", metric_names_map=names, checkpoint_format="saver",
                                                       export_outputs={"sold": E.export.RegressionOutput})
-    data = {"features": {"size": DATA["size"], "share": DATA["share"]}, "sample_weights": {"price": DATA["w"]}}
+    data = {"features": {"size": DATA["size"], "share": DATA["share"]}, "sample_weights": {"price": DATA["w"], "sold": np.ones(8, np.float32)}}
     input_fn = batches({"sold": SOLD.astype(np.float32)[:, None], "price": PRICE}, data)
     show("keras metrics", converted.train(input_fn).evaluate(input_fn))
     show("keras variables", converted.get_variable_names())
