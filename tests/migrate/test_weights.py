@@ -264,3 +264,27 @@ def test_bad_arguments_name_the_way_out(tmp_path):
         load_weights(model, LAYERS, {"conv/bias": "absent"})
     with pytest.raises(ValueError, match="no variable in"):
         load_weights(model, DATA / "dnn", moving_averages=True)
+
+
+def test_subclassed_compiled_model_with_wrappers_and_weights_of_its_own(tmp_path):
+    class Net(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.gain = self.add_weight(shape=(), name="gain")
+            self.norm = layers.Normalization(name="norm")
+            self.blocks = [layers.TimeDistributed(layers.Dense(1, use_bias=False), name="each")]
+
+        def call(self, x):
+            return self.gain * self.blocks[0](self.norm(x))
+
+    old = {"gain": 3.0, "norm/mean": [1.0], "norm/variance": [4.0], "norm/count": 9}
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        for name, value in {**old, "each/kernel": [[5.0]]}.items():
+            session.run(tf.Variable(value, name=name).initializer)
+        tf.compat.v1.train.Saver().save(session, str(tmp_path / "old"), write_meta_graph=False)
+    model, x = Net(), np.full((1, 1, 1), 5.0)
+    model.compile("adam", "mse", metrics=["mae"])
+    model(x)
+
+    assert load_weights(model, tmp_path).complete
+    assert model(x).numpy().item() == pytest.approx(3 * 5 * (5 - 1) / 2)

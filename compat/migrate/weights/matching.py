@@ -25,7 +25,7 @@ class Routes:
         self.weights: dict[tuple[Target, str], Any] = {}
         self.layers: dict[Path, str | None] = {}
         known: dict[Path, Any] = {}
-        for target, path in ((target, path) for target in targets for path in target.paths):
+        for target, path in ((each, path) for each in targets for path in each.paths):
             known |= {path[:end]: path[:end] for end in range(1, len(path) + 1)}
             known |= {(*path, weight): (target, weight) for weight in target.weights}
         for key, value in mapping.items():
