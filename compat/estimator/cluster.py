@@ -55,14 +55,17 @@ def read_tf_config() -> dict[str, Any]:
     return tf_config
 
 
-def role_from(tf_config: dict[str, Any]) -> Role:
-    """Works out this process's role. Nothing is contacted; a contradiction is a `ValueError`."""
+def role_from(tf_config: dict[str, Any], *, needs_chief: bool = True) -> Role:
+    """Works out this process's role. Nothing is contacted; a contradiction is a `ValueError`.
+
+    Unless it `needs_chief`, a cluster without one is led by its first worker.
+    """
     cluster = _cluster_spec(tf_config.get("cluster") or {})
     task = tf_config.get("task") or {}
     if not cluster:
         return _local_role(tf_config, task)
 
-    leader = _leader(cluster)
+    leader = _leader(cluster, needs_chief)
     task_type, task_id = task.get("type"), _task_index(task)
     if not task_type or task_id is None:
         raise ValueError(
@@ -96,6 +99,8 @@ def role_from(tf_config: dict[str, Any]) -> Role:
             f"the indices {cluster.task_indices(task_type)}."
         )
     order = sorted(sizes, key=lambda job: (job != leader, job == TaskType.PS, job))
+    if not needs_chief and TaskType.EVALUATOR in order:  # Ids then number the input pipelines.
+        order.remove(TaskType.EVALUATOR)
     alone = sum(sizes.values()) == 1
     address = "" if alone else "grpc://" + cluster.task_address(task_type, task_id)
     return Role(
@@ -104,9 +109,9 @@ def role_from(tf_config: dict[str, Any]) -> Role:
         task_id=task_id,
         global_id_in_cluster=sum(sizes[job] for job in order[: order.index(task_type)]) + task_id,
         master=tf_config.get("session_master", address),
-        is_chief=task_type == leader,
+        is_chief=(task_type, task_id) == (leader, 0),
         num_ps_replicas=sizes.get(TaskType.PS, 0),
-        num_worker_replicas=sizes.get(TaskType.WORKER, 0) + 1,
+        num_worker_replicas=sizes.get(TaskType.WORKER, 0) + (leader != TaskType.WORKER),
     )
 
 
@@ -141,8 +146,10 @@ def _task_index(task: dict[str, Any]) -> int | None:
     return int(index)
 
 
-def _leader(cluster: Any) -> str:
+def _leader(cluster: Any, needs_chief: bool) -> str:
     leaders = [job for job in (TaskType.CHIEF, TaskType.MASTER) if job in cluster.jobs]
+    if not leaders and not needs_chief and TaskType.WORKER in cluster.jobs:
+        return TaskType.WORKER
     if len(leaders) != 1 or cluster.num_tasks(leaders[0]) != 1:
         raise ValueError(
             'The "cluster" in TF_CONFIG must have exactly one "chief" task (or, in the older '

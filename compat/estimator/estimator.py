@@ -14,6 +14,7 @@ from compat import train
 from compat.estimator import arguments, evaluation, graphs, prediction, training, warm_start
 from compat.estimator.arguments import Path, path_text
 from compat.estimator.cluster import TaskType
+from compat.estimator.distribution import replicas, strategies
 from compat.estimator.export import saved_model
 from compat.estimator.input_state import CheckpointInputPipelineHook
 from compat.estimator.mode_keys import ModeKeys
@@ -48,7 +49,8 @@ class Estimator:
         params: Any = None,
         warm_start_from: Any = None,
     ) -> None:
-        self._assert_members_are_not_overridden()
+        # Through the class, since libraries replace it with a static method.
+        type(self)._assert_members_are_not_overridden(self)
         arguments.check_model_fn(model_fn, params)
         self._warm_start_settings = warm_start.as_settings(warm_start_from)
         self._config = _completed(config, path_text(model_dir))
@@ -150,12 +152,9 @@ class Estimator:
         """
         hooks = arguments.hook_list(hooks)
         arguments.check_positive("steps", steps)
-        graphs.refuse_strategy("eval_distribute", self._eval_distribution)
         checkpoint = self._checkpoint_to(checkpoint_path, "evaluate")
-        with graphs.fresh_graph(self):
-            scaffold, spec_hooks, input_hooks, update_op, values = self._call_model_fn_eval(
-                input_fn, self.config
-            )
+        with replicas.build(self, input_fn, ModeKeys.EVAL) as built:
+            scaffold, spec_hooks, input_hooks, update_op, values = built
             self._maybe_warm_start(checkpoint)
             hooks = [*input_hooks, *hooks, *spec_hooks]
             results = evaluation.run(
@@ -305,15 +304,16 @@ class Estimator:
         tf.compat.v1.train.assert_global_step(step)
         return step
 
-    def _call_input_fn(self, input_fn: _Function, mode: str) -> Any:
+    def _call_input_fn(self, input_fn: _Function, mode: str, input_context: Any = None) -> Any:
         if not callable(input_fn):
             raise TypeError(
                 f"input_fn must be a function, given: {input_fn!r}. Pass one that builds the "
                 "dataset, such as `lambda: tf.data.Dataset.from_tensor_slices(...)`."
             )
+        extra = {} if input_context is None else {"input_context": input_context}
         with tf.device("/cpu:0"):
             return arguments.call_by_name(
-                input_fn, mode=mode, params=self._params_for(mode), config=self.config
+                input_fn, mode=mode, params=self._params_for(mode), config=self.config, **extra
             )
 
     def _params_for(self, mode: str) -> Any:
@@ -375,14 +375,7 @@ class Estimator:
     def _train_model(
         self, input_fn: _Function, hooks: list[Any], saving_listeners: list[Any]
     ) -> Any:
-        graphs.refuse_strategy("train_distribute", self._train_distribution)
-        graphs.refuse_strategy("experimental_distribute", self._config._experimental_distribute)
-        mode = ModeKeys.TRAIN
-        with graphs.fresh_graph(self, mode):
-            features, labels, input_hooks = self._get_features_and_labels_from_input_fn(
-                input_fn, mode
-            )
-            spec = self._call_model_fn(features, labels, mode, self.config)
+        with replicas.build(self, input_fn, ModeKeys.TRAIN) as (spec, input_hooks):
             global_step = tf.compat.v1.train.get_global_step()
             return self._train_with_estimator_spec(
                 spec, input_hooks, hooks, global_step, saving_listeners
@@ -396,7 +389,8 @@ class Estimator:
         global_step_tensor: Any,
         saving_listeners: list[Any],
     ) -> Any:
-        if self._warm_start_settings is not None:
+        follows = strategies.in_lockstep(self._config) and not self._config.is_chief
+        if self._warm_start_settings is not None and not follows:
             self._maybe_warm_start(self.latest_checkpoint())
         resumed = any(isinstance(hook, CheckpointInputPipelineHook) for hook in hooks)
         if self._config.resume_input and not resumed:

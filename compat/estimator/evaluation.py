@@ -55,6 +55,9 @@ def run(
 ) -> dict[str, Any]:
     """Updates the metrics for `steps` batches or until the input ends, and returns `values`."""
     fetches = [update_op, tf.compat.v1.assign_add(eval_step(), 1, use_locking=True)]
+    if scaffold.local_init_op is not None:  # The model's own knows nothing of our counters.
+        local_init_op = tf.group(scaffold.local_init_op, train.Scaffold.default_local_init_op())
+        scaffold = train.Scaffold(local_init_op=local_init_op, copy_from_scaffold=scaffold)
     final = train.FinalOpsHook(values)
     creator = train.ChiefSessionCreator(
         scaffold=scaffold,

@@ -46,19 +46,26 @@ def fresh_graph(
     takes its input from placeholders, and all its weights from a checkpoint.
     """
     training = mode == ModeKeys.TRAIN
+    with empty_graph(estimator) as graph:
+        if fed:
+            _fed_graphs.add(graph)
+        placed = training and estimator._device_fn is not None
+        with graph.device(estimator._device_fn) if placed else contextlib.nullcontext():
+            estimator._create_and_assert_global_step(graph)
+            if training:
+                global_step_read(graph)
+            yield graph
+
+
+@contextlib.contextmanager
+def empty_graph(estimator: Estimator) -> Iterator[tf.Graph]:
+    """Makes a new seeded graph the default one."""
     configuration.configure_process(session_config(estimator._config))
     graph = tf.Graph()
     graph.seed = estimator._config.tf_random_seed
-    if fed:
-        _fed_graphs.add(graph)
-    placed = training and estimator._device_fn is not None
-    placement = graph.device(estimator._device_fn) if placed else contextlib.nullcontext()
-    with graph.as_default(), placement, original_errors(graph):
+    with graph.as_default(), original_errors(graph):
         if estimator._config.jit_compile:  # XLA leaves reference variables alone.
             tf.compat.v1.get_variable_scope().set_use_resource(True)
-        estimator._create_and_assert_global_step(graph)
-        if training:
-            global_step_read(graph)
         yield graph
 
 
@@ -125,11 +132,3 @@ def split_input(result: Any) -> tuple[Any, Any, list[Any]]:
             f"{len(result)} values. Put several features, or several labels, in a dict."
         )
     return result[0], result[1], hooks
-
-
-def refuse_strategy(name: str, strategy: Any) -> None:
-    """Raises rather than run on one device when the config asks for a distribution strategy."""
-    if strategy is not None:
-        raise NotImplementedError(
-            f"RunConfig({name}={strategy!r}) is not supported. Leave it out to use one device."
-        )

@@ -47,6 +47,12 @@ class InMemoryEvaluatorHook(SleepingHook):
 
     def begin(self) -> None:
         estimator = self._estimator
+        # Reading one of these from several replicas adds ops, for which it would be too late.
+        self._reads = {
+            variable.name: tf.convert_to_tensor(variable)
+            for variable in tf.compat.v1.global_variables()
+            if variable.synchronization == tf.VariableSynchronization.ON_READ
+        }
         with graphs.fresh_graph(estimator) as self._graph:
             built = estimator._call_model_fn_eval(self._input_fn, estimator.config)
         scaffold, spec_hooks, input_hooks, self._update_op, self._values = built
@@ -61,6 +67,7 @@ class InMemoryEvaluatorHook(SleepingHook):
     def after_create_session(self, session: Any, coord: Any) -> None:
         key = tf.compat.v1.GraphKeys.GLOBAL_VARIABLES
         trained = {variable.name: variable for variable in session.graph.get_collection(key)}
+        trained |= self._reads
         self._targets = [v for v in self._graph.get_collection(key) if v.name in trained]
         self._sources = [trained[variable.name] for variable in self._targets]
         self._evaluate(session)

@@ -59,7 +59,7 @@ def batches(
     def run() -> Generator[Any, None, None]:
         creator = train.ChiefSessionCreator(
             scaffold=scaffold,
-            master=config.master,
+            master=config.master if config.train_distribute is None else "",
             config=graphs.session_config(config),
             checkpoint_filename_with_path=checkpoint_path,
         )

@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from compat.estimator import cluster
 from compat.estimator.arguments import Path, path_text
+from compat.estimator.distribution import strategies
 from compat.runtime.internals.estimator import fn_args
 from compat.runtime.logs import logger
 
@@ -120,7 +121,10 @@ class RunConfig:
         tf_config = cluster.read_tf_config()
         if tf_config:
             logger.info("TF_CONFIG environment variable: %s", tf_config)
-        role = cluster.role_from(tf_config)
+        train_distribute = strategies.chosen(
+            "train_distribute", train_distribute, experimental_distribute
+        )
+        role = cluster.role_from(tf_config, needs_chief=train_distribute is None)
         if session_config is None and (filters := cluster.device_filters(role)):
             session_config = default_session_config()
             session_config.device_filters.extend(filters)
@@ -174,6 +178,12 @@ class RunConfig:
         return changed
 
     def _set(self, **settings: Any) -> None:
+        for name in ("train_distribute", "eval_distribute"):
+            strategy = strategies.chosen(
+                name, settings.get(name), settings.get("experimental_distribute")
+            )
+            if strategy is not None:
+                settings[name] = strategy
         for name, value in settings.items():
             accepts, expected = _RULES[name]
             if value is not None and not accepts(value):

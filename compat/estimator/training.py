@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 import tensorflow as tf
@@ -9,6 +10,8 @@ import tensorflow as tf
 from compat import train
 from compat.estimator import graphs, progress
 from compat.estimator.cluster import TaskType
+from compat.estimator.distribution import strategies
+from compat.estimator.distribution.lockstep import LockstepHook
 from compat.estimator.input_state import CheckpointInputPipelineHook
 from compat.estimator.run_config import RunConfig
 from compat.estimator.spec import EstimatorSpec
@@ -16,6 +19,7 @@ from compat.runtime.logs import logger
 from compat.train.schedule import GlobalStepHook
 
 _KEYS = tf.compat.v1.GraphKeys
+_SAVERS = (train.CheckpointSaverHook, tf.compat.v1.train.CheckpointSaverHook)
 
 
 class SavingHook(GlobalStepHook):
@@ -36,6 +40,10 @@ def run(
     _add_saver(config, spec.scaffold)
     hooks = [*hooks, *_loss_hooks(config, spec.loss, global_step), *spec.training_hooks]
     chief_hooks = _chief_hooks(config, spec, hooks, listeners)
+    if not config.is_chief:
+        hooks = [hook for hook in hooks if not _saves_into(hook, config.model_dir)]
+    # Such a worker has variables of its own to initialise, and then takes the chief's values.
+    follows = strategies.in_lockstep(config) and not config.is_chief
 
     summary_steps, rate_steps = config.save_summary_steps, config.log_step_count_steps
     if {TaskType.MASTER, TaskType.WORKER} <= set(config.cluster_spec.jobs):
@@ -48,15 +56,15 @@ def run(
     with (
         bar,
         train.MonitoredTrainingSession(
-            master=config.master,
-            is_chief=config.is_chief,
-            checkpoint_dir=config.model_dir,
+            master="" if strategies.trains_alone(config) else config.master,
+            is_chief=config.is_chief or follows,
+            checkpoint_dir=None if follows else config.model_dir,
             scaffold=spec.scaffold,
             hooks=[*hooks, *bar.hooks],
-            chief_only_hooks=chief_hooks,
+            chief_only_hooks=[] if follows else chief_hooks,
             save_checkpoint_secs=0,
             save_summaries_steps=summary_steps or 0,
-            config=graphs.session_config(config),
+            config=strategies.session_config(config, graphs.session_config(config)),
             log_step_count_steps=rate_steps,
             max_wait_secs=config.session_creation_timeout_secs,
             save_graph_def=config.checkpoint_save_graph_def,
@@ -71,6 +79,12 @@ def run(
         )
         return None
     return last[1]
+
+
+def _saves_into(hook: Any, directory: str) -> bool:
+    if not isinstance(hook, _SAVERS):
+        return False
+    return os.path.normpath(hook._checkpoint_dir) == os.path.normpath(directory)
 
 
 def _last_step(hooks: list[Any]) -> int | None:
@@ -112,8 +126,7 @@ def _chief_hooks(
 ) -> list[Any]:
     """Adds a checkpoint hook unless the user brought one, and attaches the listeners to it."""
     chief_hooks = list(spec.training_chief_hooks)
-    kinds = (train.CheckpointSaverHook, tf.compat.v1.train.CheckpointSaverHook)
-    saving: Any = next((hook for hook in hooks + chief_hooks if isinstance(hook, kinds)), None)
+    saving: Any = next((hook for hook in hooks + chief_hooks if isinstance(hook, _SAVERS)), None)
     if saving is None and (config.save_checkpoints_secs or config.save_checkpoints_steps):
         saving = train.CheckpointSaverHook(
             config.model_dir,
@@ -127,7 +140,8 @@ def _chief_hooks(
     borrowers = [hook for hook in hooks if isinstance(hook, SavingHook)]
     for hook in borrowers:
         hook.saver = saving
-    listeners = inputs + listeners
+    pooling = [hook.listener for hook in hooks if saving and isinstance(hook, LockstepHook)]
+    listeners = pooling + inputs + listeners
     if listeners or borrowers:
         if saving is None:
             raise ValueError(

@@ -154,10 +154,13 @@ def test_tensor_made_outside_model_fn_is_refused():
         EstimatorSpec("eval", loss=outside)
 
 
-def test_strategy_is_refused_rather_than_ignored(tmp_path):
-    config = RunConfig(train_distribute=tf.distribute.OneDeviceStrategy("/cpu:0"))
-    with pytest.raises(NotImplementedError, match="train_distribute"):
-        Estimator(model_fn, tmp_path, config).train(one_epoch)
+def test_evaluation_adds_to_the_scaffolds_local_init_op(tmp_path):
+    def own_init(features, labels, mode):
+        local = tf.compat.v1.Variable(3.0, collections=[])
+        scaffold = tf.compat.v1.train.Scaffold(local_init_op=local.initializer)
+        return EstimatorSpec(mode, loss=tf.identity(local), scaffold=scaffold)
+
+    assert Estimator(own_init, tmp_path).evaluate(one_epoch)["loss"] == 3
 
 
 def test_real_tpu_is_refused_with_the_way_out():

@@ -10,10 +10,10 @@ from typing import Any
 import tensorflow as tf
 
 from compat.estimator.cluster import TaskType
+from compat.estimator.distribution import strategies
 from compat.estimator.estimator import Estimator
 from compat.estimator.jobs.evaluators import EvaluationListener, Evaluator, SaveForEvaluationHook
 from compat.estimator.jobs.signals import POLL_SECS, Signals, StopWithChiefHook, wait_until
-from compat.estimator.run_config import RunConfig
 from compat.estimator.train_specs import EvalSpec, TrainSpec
 from compat.runtime.logs import logger
 from compat.train import checkpoints
@@ -24,9 +24,6 @@ _MAX_DELAY_SECS = 60
 _CHIEF_RESTART_SECS = 120
 # A worker that was killed never says that it has left.
 _WORKER_EXIT_SECS = 30
-
-# TensorFlow cannot stop a server, so a second job in this process uses the first one's.
-_servers: dict[str, Any] = {}
 
 
 def train_and_evaluate(
@@ -93,21 +90,27 @@ class _Job:
             raise ValueError(f"Task type {role!r} is not supported. The types are {list(tasks)}.")
         # A chief cannot have trained without its parameter servers, so they cannot come late.
         patience = math.inf if role == TaskType.PS else _CHIEF_RESTART_SECS
-        tasks[role](Signals(self._config.model_dir, self._spec.max_steps, patience))
+        task = self._run_chief if self._config.is_chief else tasks[role]
+        task(Signals(self._config.model_dir, self._spec.max_steps, patience))
 
     def _run_chief(self, signals: Signals) -> None:
         with signals.as_chief():
-            _start_server(self._config)
+            strategies.start_server(self._config)
             self.train(evaluating=self._config.task_type == TaskType.MASTER)
 
     def _run_worker(self, signals: Signals) -> None:
         config = self._config
-        if not (config.num_ps_replicas or config.device_fn or config.train_distribute):
+        if config.train_distribute is not None:
+            strategies.check_training(config)
+        if strategies.in_lockstep(config):
+            self.train()
+            return
+        if not (config.num_ps_replicas or config.device_fn):
             raise ValueError(
                 'This cluster has workers but no "ps" job, so they would share no variables with '
                 "the chief. Add a parameter server to TF_CONFIG, or set train_distribute."
             )
-        _start_server(config)
+        strategies.start_server(config)
         # Workers join one by one, since early updates from all at once often diverge.
         longest = config.experimental_max_worker_delay_secs
         delay = (config.task_id + 1) * _DELAY_SECS_PER_WORKER
@@ -120,7 +123,7 @@ class _Job:
                 self.train(hooks=[StopWithChiefHook(signals)])
 
     def _run_parameter_server(self, signals: Signals) -> None:
-        _start_server(self._config)
+        strategies.start_server(self._config)
         wait_until(signals.chief_is_done)
         wait_until(signals.workers_have_left, _WORKER_EXIT_SECS)
 
@@ -166,15 +169,3 @@ def _listed(eval_spec: Any) -> list[EvalSpec]:
         if len(set(names)) < len(names):
             raise ValueError(f"The {kind} {names} would share a folder. Give each its own name.")
     return specs
-
-
-def _start_server(config: RunConfig) -> None:
-    cluster = config.cluster_spec
-    if sum(map(cluster.num_tasks, cluster.jobs)) == 1:
-        return
-    address = cluster.task_address(config.task_type, config.task_id)
-    if address not in _servers:
-        logger.info("Start Tensorflow server.")
-        _servers[address] = tf.distribute.Server(
-            cluster, config.task_type, config.task_id, config.protocol, config.session_config
-        )

@@ -15,6 +15,7 @@ from compat.estimator.spec import EstimatorSpec
 from compat.estimator.tf2 import eager
 from compat.estimator.tf2.effects import Effects
 from compat.estimator.tf2.names import Names
+from compat.estimator.tf2.replicated import ReplicaRecording
 from compat.estimator.tf2.twins import (
     CopyBackHook,
     Recording,
@@ -37,9 +38,11 @@ def build(
     if interception.listener() is not None or tf.executing_eagerly():
         return call(features, labels)  # One Estimator's model_fn, called from another's.
     scales_loss = precision.needs_loss_scale(config)
-    recording = Recording(Names(find_checkpoint), config.tf_random_seed, scales_loss=scales_loss)
+    replica = tf.distribute.has_strategy()
+    kind = ReplicaRecording if replica else Recording
+    recording = kind(Names(find_checkpoint), config.tf_random_seed, scales_loss=scales_loss)
     fed = graphs.is_fed(recording.graph)
-    if config.run_eagerly and not fed:
+    if config.run_eagerly and not fed and not replica:
         spec = eager.build(call, features, labels, recording)
         if spec is not None:
             return _with_copy_back(spec, recording)
@@ -47,7 +50,7 @@ def build(
     if scales_loss and spec.mode == ModeKeys.TRAIN:
         precision.finish(recording)
     training = spec.mode == ModeKeys.TRAIN
-    if not recording.uses_live_state and not (training and recording.updates_itself):
+    if replica or not (recording.uses_live_state or (training and recording.updates_itself)):
         return spec
 
     effects = Effects(recording, spec)

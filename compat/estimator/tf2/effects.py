@@ -32,14 +32,14 @@ class Effects:
         self._recording = recording
         self._spec = spec
         self._all = recording.graph.get_operations()
-        self._trainable = {id(_state_of(v)) for v in v1.trainable_variables()}
-        self._step = id(_state_of(v1.train.get_global_step()))
+        self._trainable = {id(state_of(v)) for v in v1.trainable_variables()}
+        self._step = id(state_of(v1.train.get_global_step()))
         self.reads: dict[tf.Operation, set[int]] = {}
         self.writes: dict[tf.Operation, set[int]] = {}
         setup = self._setup_ops()
         self._ops = [op for op in self._all[recording.start :] if op not in setup]
         for op in self._ops:
-            self.reads[op], self.writes[op] = _accesses(op)
+            self.reads[op], self.writes[op] = accesses(op)
 
     def order(self) -> list[tf.Operation]:
         """Adds the control edges, and returns the ops that each step must run."""
@@ -130,11 +130,11 @@ class Effects:
         return set(needed_ops(kept, ()))
 
 
-def _state_of(variable: Any) -> Any:
+def state_of(variable: Any) -> Any:
     return variable.handle if hasattr(variable, "handle") else variable.op.outputs[0]
 
 
-def _accesses(op: tf.Operation) -> tuple[set[int], set[int]]:
+def accesses(op: tf.Operation) -> tuple[set[int], set[int]]:
     if op.type in _PASSES_HANDLE or not op.inputs:
         return set(), set()
     if op.inputs[0].dtype != op.inputs[0].dtype.base_dtype:

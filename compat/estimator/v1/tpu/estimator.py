@@ -89,10 +89,12 @@ class TPUEstimator(Estimator):
             _set(params, "batch_size", self._batch_sizes[mode])
         return params
 
-    def _call_input_fn(self, input_fn: Callable[..., Any], mode: str) -> Any:
+    def _call_input_fn(
+        self, input_fn: Callable[..., Any], mode: str, input_context: Any = None
+    ) -> Any:
         if callable(input_fn):
             _require_params(input_fn, "input_fn")
-        return super()._call_input_fn(input_fn, mode)
+        return super()._call_input_fn(input_fn, mode, input_context)
 
     def _model_fn_params(self, mode: str) -> Any:
         params = self._params_for(mode)

@@ -1,0 +1,173 @@
+"""Calls `input_fn` once and `model_fn` for each replica, and makes one model of the results."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import tensorflow as tf
+
+from compat import train
+from compat.estimator import evaluation, graphs
+from compat.estimator.distribution import lockstep, strategies
+from compat.estimator.distribution.batches import Dealer
+from compat.estimator.mode_keys import ModeKeys
+from compat.estimator.spec import EstimatorSpec
+from compat.estimator.tf2 import replicated
+from compat.runtime.internals import distribution
+from compat.runtime.internals.estimator import fn_args
+from compat.runtime.pruning import needed_ops
+
+if TYPE_CHECKING:
+    from compat.estimator.estimator import Estimator
+
+v1 = tf.compat.v1
+
+_HOST = "/device:CPU:0"
+
+
+@contextlib.contextmanager
+def build(estimator: Estimator, input_fn: Callable[..., Any], mode: str) -> Iterator[Any]:
+    """Builds the graph for training or evaluation, under the config's strategy if it has one.
+
+    For training it gives a spec and its input's hooks, and else what `_call_model_fn_eval` does.
+    """
+    config, training = estimator._config, mode == ModeKeys.TRAIN
+    strategy = config.train_distribute if training else config.eval_distribute
+    with contextlib.ExitStack() as scopes:
+        built = None
+        if strategy is not None:
+            try:
+                builder = _for_training if training else _for_evaluation
+                built = scopes.enter_context(builder(estimator, input_fn))
+            except replicated.CannotReplicate:
+                alone = not training or strategies.trains_alone(config)
+                if not alone or len(strategy.extended.worker_devices) > 1:
+                    raise
+                input_fn = _with_sole_context(input_fn)
+        if built is None:
+            scopes.enter_context(graphs.fresh_graph(estimator, mode if strategy is None else None))
+            if strategy is not None:  # A single replica needs nothing of it but the device.
+                device = tf.DeviceSpec.from_string(strategy.extended.worker_devices[0])
+                scopes.enter_context(tf.device(device.replace(job=None, replica=None, task=None)))
+            built = _on_one_device(estimator, input_fn, mode)
+        yield built
+
+
+def _with_sole_context(input_fn: Callable[..., Any]) -> Callable[..., Any]:
+    if "input_context" not in fn_args(input_fn):
+        return input_fn
+    return functools.partial(input_fn, input_context=tf.distribute.InputContext())
+
+
+def _on_one_device(estimator: Estimator, input_fn: Callable[..., Any], mode: str) -> Any:
+    if mode == ModeKeys.EVAL:
+        return estimator._call_model_fn_eval(input_fn, estimator.config)
+    features, labels, hooks = estimator._get_features_and_labels_from_input_fn(input_fn, mode)
+    return estimator._call_model_fn(features, labels, mode, estimator.config), hooks
+
+
+@contextlib.contextmanager
+def _for_training(
+    estimator: Estimator, input_fn: Callable[..., Any]
+) -> Iterator[tuple[EstimatorSpec, list[Any]]]:
+    config, mode = estimator.config, ModeKeys.TRAIN
+    strategies.check_training(config)
+    strategies.start_server(config)
+    together = strategies.in_lockstep(config)
+    alone = strategies.trains_alone(config)
+    pipelines = (1, 0) if alone else (config.num_worker_replicas, config.global_id_in_cluster)
+    with graphs.empty_graph(estimator) as graph, strategies.training_scope(config) as strategy:
+        distribution.add_global_step_read(estimator._create_and_assert_global_step(graph))
+        with tf.device(_HOST):
+            dealer = _dealer(estimator, input_fn, mode, *pipelines)
+            batches, found = dealer.in_advance() if together else (dealer.whole_step(), None)
+        specs = distribution.on_each_replica(
+            strategy, lambda index: _call_model(estimator, batches[index], mode)
+        )
+        losses = distribution.per_replica([spec.loss for spec in specs])
+        loss = strategy.reduce(distribution.loss_reduction(graph), losses, axis=None)
+        step = replicated.complete_step(strategy.group([s.train_op for s in specs]), specs[0])
+        hooks = dealer.hooks
+        if together:
+            step = lockstep.with_all_collectives(step)
+            hooks.insert(0, lockstep.LockstepHook(config, strategy, found))
+        scaffold = _one_scaffold([spec.scaffold for spec in specs])
+        yield specs[0]._replace(loss=loss, train_op=step, scaffold=scaffold), hooks
+
+
+@contextlib.contextmanager
+def _for_evaluation(
+    estimator: Estimator, input_fn: Callable[..., Any]
+) -> Iterator[tuple[Any, ...]]:
+    with (
+        graphs.empty_graph(estimator) as graph,
+        strategies.evaluation_scope(estimator.config) as strategy,
+    ):
+        estimator._create_and_assert_global_step(graph)
+        with tf.device(_HOST):
+            dealer = _dealer(estimator, input_fn, ModeKeys.EVAL, 1, 0)
+            batches, idle = dealer.while_they_last()
+
+        def replica(index: int) -> tuple[Any, ...]:
+            spec = _call_model(estimator, batches[index], ModeKeys.EVAL)
+            return spec, *evaluation.metric_ops(spec)
+
+        specs, updates, values = zip(*distribution.on_each_replica(strategy, replica))
+        _require_all_replicas(values[0])
+        update = tf.group(list(map(_unless_idle, updates, idle)))
+        scaffold = _one_scaffold([spec.scaffold for spec in specs])
+        yield scaffold, specs[0].evaluation_hooks, dealer.hooks, update, values[0]
+
+
+def _dealer(estimator: Estimator, input_fn: Any, mode: str, pipelines: int, index: int) -> Dealer:
+    strategy = tf.distribute.get_strategy()
+    context = tf.distribute.InputContext(pipelines, index, strategy.num_replicas_in_sync)
+    takes_context = "input_context" in fn_args(estimator._call_input_fn)  # A subclass's may not.
+    source = estimator._call_input_fn(input_fn, mode, *[context] * takes_context)
+    return Dealer(source, len(strategy.extended.worker_devices))
+
+
+def _call_model(estimator: Estimator, batch: Any, mode: str) -> EstimatorSpec:
+    features, labels, _ = graphs.split_input(batch)
+    return estimator._call_model_fn(features, labels, mode, estimator.config)
+
+
+def _unless_idle(update: tf.Operation, idle: Any) -> Any:
+    if idle is None:
+        return update
+    with tf.device(_HOST):
+        with tf.control_dependencies([update]):
+            updated = tf.constant(True)
+        return tf.raw_ops.Merge(inputs=[updated, tf.raw_ops.OptionalHasValue(optional=idle)]).output
+
+
+def _require_all_replicas(values: dict[str, Any]) -> None:
+    variables = v1.local_variables()
+    apart = [v for v in variables if v.synchronization == tf.VariableSynchronization.ON_READ]
+    handles = [{part.handle.op for part in distribution.components(v)} for v in apart]
+    for name, value in values.items():
+        read = set(needed_ops([t for t in tf.nest.flatten(value) if tf.is_symbolic_tensor(t)], ()))
+        if any(parts & read and parts - read for parts in handles):
+            raise ValueError(
+                f"The value of the metric {name!r} reads only one replica's variables. Use "
+                "tf.compat.v1.metrics or a Keras metric, or leave out eval_distribute."
+            )
+
+
+def _one_scaffold(scaffolds: Sequence[Any]) -> train.Scaffold:
+    """Runs every replica's initialisers, and takes the rest from the first."""
+
+    def given(name: str) -> list[Any]:
+        return [part for s in scaffolds if (part := getattr(s, name, None)) is not None]
+
+    joined: dict[str, Any] = {}
+    for name in ("init_op", "local_init_op"):
+        if given(name):
+            joined[name] = tf.group(given(name))
+    for name in ("init_feed_dict", "local_init_feed_dict"):
+        if given(name):
+            joined[name] = {key: value for feeds in given(name) for key, value in feeds.items()}
+    return train.Scaffold(copy_from_scaffold=scaffolds[0], **joined)

@@ -1,0 +1,150 @@
+"""Strategies in a TF2 program. The recorded cases hold the comparisons with the originals."""
+
+import json
+from types import SimpleNamespace
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from compat.estimator import Estimator, EstimatorSpec, RunConfig, experimental
+from compat.runtime import configuration
+from tests.estimator import replicated_models as models
+
+v1 = tf.compat.v1
+
+
+@pytest.fixture(scope="module")
+def mirrored():
+    configuration.configure_process(v1.ConfigProto(device_count={"CPU": 2}))
+    strategy = tf.distribute.MirroredStrategy(["/cpu:0", "/cpu:1"])
+    return RunConfig(train_distribute=strategy, eval_distribute=strategy)
+
+
+def small_batches():
+    return models.batches(4)
+
+
+def keras_model_fn(features, labels, mode):
+    layer = keras.layers.Dense(1, use_bias=False, kernel_initializer="zeros", name="line")
+    with tf.GradientTape() as tape:
+        loss = tf.reduce_mean(tf.square(layer(features) - labels))
+    keras.optimizers.SGD(0.5).apply(tape.gradient(loss, layer.weights), layer.weights)
+    return EstimatorSpec(mode, loss=loss)
+
+
+def taped_model_fn(features, labels, mode, params):
+    kernel = tf.Variable(tf.zeros([2, 1]), name="kernel")
+    with tf.GradientTape() as tape:
+        loss = tf.reduce_mean(tf.square(features @ kernel - labels))
+    optimizer = v1.train.GradientDescentOptimizer(0.1)
+    step = optimizer.apply_gradients([(tape.gradient(loss, kernel), kernel)])
+    return EstimatorSpec(mode, loss=loss, train_op=step if params["returned"] else tf.no_op())
+
+
+@pytest.mark.parametrize("option", [{}, {"run_eagerly": True}, {"resume_input": True}], ids=str)
+def test_two_replicas_give_the_weights_of_one_on_the_doubled_batch(mirrored, tmp_path, option):
+    model = Estimator(models.model_fn, tmp_path / "two", mirrored.replace(**option))
+    model.train(small_batches)
+
+    alone = Estimator(models.model_fn, tmp_path / "one").train(models.batches)
+    models.assert_same_variables(tmp_path / "two", alone)
+
+
+@pytest.mark.parametrize("count", [1, 4, 5])
+def test_evaluation_counts_every_batch(mirrored, tmp_path, count):
+    def model_fn(features, labels, mode):
+        metrics = {"mean": v1.metrics.mean(labels), "peak": v1.metrics.mean(tf.reduce_max(labels))}
+        return EstimatorSpec(mode, loss=tf.reduce_mean(labels**2), eval_metric_ops=metrics)
+
+    def evaluate(config):
+        return Estimator(model_fn, tmp_path, config).evaluate(lambda: models.batches(5).take(count))
+
+    assert evaluate(mirrored) == pytest.approx(evaluate(None), rel=1e-5)
+
+
+def test_metric_of_one_replica_is_refused(mirrored, tmp_path):
+    def model_fn(features, labels, mode):
+        count = v1.Variable(
+            0.0,
+            trainable=False,
+            collections=[v1.GraphKeys.LOCAL_VARIABLES],
+            synchronization=tf.VariableSynchronization.ON_READ,
+            aggregation=tf.VariableAggregation.SUM,
+        )
+        metrics = {"count": (count.read_value(), count.assign_add(1.0))}
+        return EstimatorSpec(mode, loss=tf.constant(0.0), eval_metric_ops=metrics)
+
+    with pytest.raises(ValueError, match="'count' reads only one replica"):
+        Estimator(model_fn, tmp_path, mirrored).evaluate(small_batches)
+
+
+def test_built_in_hooks_work_on_mirrored_variables(mirrored, tmp_path):
+    model = Estimator(models.model_fn, tmp_path, mirrored.replace(progress_bar=True))
+    stop = experimental.make_early_stopping_hook(model, iter([0, 1]).__next__, None, 1)
+
+    model.train(small_batches, [stop, experimental.InMemoryEvaluatorHook(model, models.batches)])
+
+    assert model.get_variable_value("global_step") == 2
+
+
+def test_step_from_a_tape_counts_itself(mirrored, tmp_path):
+    model = Estimator(taped_model_fn, tmp_path, mirrored, {"returned": True}).train(small_batches)
+
+    assert model.get_variable_value("global_step") == 3
+
+
+@pytest.mark.parametrize("model_fn", [keras_model_fn, taped_model_fn])
+def test_model_that_would_not_train_on_replicas_is_refused(mirrored, tmp_path, model_fn):
+    params = {"returned": False} if model_fn is taped_model_fn else None
+    with pytest.raises(NotImplementedError, match="several replicas"):
+        Estimator(model_fn, tmp_path, mirrored, params).train(small_batches)
+
+
+def test_keras_3_trains_on_a_single_replica(tmp_path):
+    config = RunConfig(train_distribute=tf.distribute.MirroredStrategy(["/cpu:0"]))
+    model = Estimator(keras_model_fn, tmp_path, config)
+
+    model.train(lambda input_context: models.batches().repeat(), steps=60)
+
+    np.testing.assert_allclose(model.get_variable_value("line/kernel"), [[2], [-1]], atol=1e-3)
+
+
+def set_cluster(monkeypatch, task, index, **sizes):
+    cluster = {job: ["localhost:1"] * size for job, size in sizes.items()}
+    tf_config = {"cluster": cluster, "task": {"type": task, "index": index}}
+    monkeypatch.setenv("TF_CONFIG", json.dumps(tf_config))
+
+
+@pytest.mark.parametrize("index", [0, 1])
+def test_first_worker_leads_a_cluster_without_a_chief(mirrored, monkeypatch, index):
+    set_cluster(monkeypatch, "worker", index, worker=2, evaluator=1)
+
+    config = RunConfig(train_distribute=mirrored.train_distribute)
+
+    role = config.is_chief, config.global_id_in_cluster, config.num_worker_replicas
+    assert role == (index == 0, index, 2)
+
+
+def test_one_process_strategy_is_refused_among_workers(mirrored, monkeypatch, tmp_path):
+    set_cluster(monkeypatch, "chief", 0, chief=1, worker=1)
+    config = RunConfig(train_distribute=mirrored.train_distribute)
+
+    with pytest.raises(ValueError, match="Use MultiWorkerMirroredStrategy"):
+        Estimator(models.model_fn, tmp_path, config).train(small_batches)
+
+
+def test_bad_settings_are_refused(mirrored, tmp_path):
+    bundle = SimpleNamespace(
+        train_distribute=mirrored.train_distribute, eval_distribute=None, remote_cluster=None
+    )
+    assert RunConfig(experimental_distribute=bundle).train_distribute is bundle.train_distribute
+    with pytest.raises(ValueError, match="not both"):
+        RunConfig(train_distribute=tf.distribute.get_strategy(), experimental_distribute=bundle)
+    bundle.remote_cluster = {"worker": ["localhost:1"]}
+    with pytest.raises(NotImplementedError, match="remote_cluster"):
+        RunConfig(experimental_distribute=bundle)
+    config = RunConfig(train_distribute=tf.distribute.MirroredStrategy)
+    with pytest.raises(ValueError, match="train_distribute should be a MirroredStrategy"):
+        Estimator(models.model_fn, tmp_path, config).train(small_batches)
