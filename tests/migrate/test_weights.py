@@ -272,6 +272,7 @@ def test_subclassed_compiled_model_with_wrappers_and_weights_of_its_own(tmp_path
             super().__init__()
             self.gain = self.add_weight(shape=(), name="gain")
             self.norm = layers.Normalization(name="norm")
+            self.norm.build((1, 1, 1))
             self.blocks = [layers.TimeDistributed(layers.Dense(1, use_bias=False), name="each")]
 
         def call(self, x):
