@@ -6,6 +6,7 @@ import io
 import math
 import sys
 from collections.abc import Callable
+from typing import Any
 
 from compat.migrate.findings import UsageError
 
@@ -71,7 +72,7 @@ def add_to(commands: argparse._SubParsersAction, program: list[str]) -> None:
 
 
 def _add(
-    commands: argparse._SubParsersAction, name: str, handler: _Handler, **texts: str
+    commands: argparse._SubParsersAction, name: str, handler: _Handler, **texts: Any
 ) -> argparse.ArgumentParser:
     parser = commands.add_parser(name, allow_abbrev=False, **texts)
     parser.add_argument(

@@ -7,6 +7,8 @@ from typing import Any
 
 from compat.migrate.parsing import Unreadable, split_lines
 
+_NO_NOTEBOOK = "It is JSON, but not a Jupyter notebook."
+
 
 def code_cells(text: str) -> dict[int, str]:
     """Returns each code cell's source by the cell's number. Other languages have none."""
@@ -41,9 +43,6 @@ def with_cells(text: str, sources: Mapping[int, str]) -> str:
             pieces += [text[done:start], _like(text[start:end], sources[number], escape)]
             done = end
     return "".join([*pieces, text[done:]])
-
-
-_NO_NOTEBOOK = "It is JSON, but not a Jupyter notebook."
 
 
 def _load(text: str) -> tuple[Any, str, list[Any]]:

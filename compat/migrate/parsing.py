@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 MAX_MAGIC_LINES = 500
 
+_TOO_DEEP = "It is nested more deeply than Python's parser allows. Split the expression or block."
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _MAGIC = re.compile(
     r"""\s*(
@@ -55,7 +56,8 @@ def parse(text: str, cell: int = 0) -> Code:
     if "\0" in text:
         raise Unreadable("It holds null bytes, so it is not Python source. Save it as UTF-8.")
     written = [line.rstrip("\r\n") for line in split_lines(text)]
-    lines, magics = list(written), []
+    lines = list(written)
+    magics: list[int] = []
     first = next((line for line in lines if line.strip() and line.lstrip()[0] != "#"), "")
     indented = bool(cell) and first[:1].isspace()  # IPython accepts that.
     # Only the parser knows whether a line that starts with `%` continues an expression.
@@ -64,16 +66,15 @@ def parse(text: str, cell: int = 0) -> Code:
             return Code(cell, text, _tree(lines, indented), sorted(set(magics)))
         except SyntaxError as error:
             index = min(max((error.lineno or 1) - indented, 1), len(lines)) - 1
-            if len(magics) >= MAX_MAGIC_LINES or not _MAGIC.match(written[index]):
-                raise _explained(error, written[index], index + 1) from None
-            if not _mask(lines, index, written[index]):
+            if len(magics) >= MAX_MAGIC_LINES:
+                raise Unreadable(
+                    f"It has over {MAX_MAGIC_LINES} IPython lines. Split it."
+                ) from None
+            if not (_MAGIC.match(written[index]) and _mask(lines, index, written[index])):
                 raise _explained(error, written[index], index + 1) from None
             magics.append(index + 1)
         except (RecursionError, MemoryError):
             raise Unreadable(_TOO_DEEP) from None
-
-
-_TOO_DEEP = "It is nested more deeply than Python's parser allows. Split the expression or block."
 
 
 def _tree(lines: list[str], indented: bool) -> ast.Module:

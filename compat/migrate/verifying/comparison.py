@@ -68,8 +68,8 @@ def compare(reference: Trace, here: Trace, tolerance: Tolerance) -> Comparison:
         within = kind == "step" or (theirs or ours).get("what", "").endswith("_run")
         step = found.events["step"] + within
         if _described(theirs) != _described(ours):
-            subject = "the order of events"
-            found.difference = Difference(position, step, subject, *map(_described, (theirs, ours)))
+            events = _described(theirs), _described(ours)
+            found.difference = Difference(position, step, "the order of events", *events)
             return found
         for their_entry, our_entry in _paired(theirs, ours, found.unpaired):
             sides = _mismatch(reference, their_entry, here, our_entry, tolerance)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import hashlib
 import os
 from collections.abc import Callable
@@ -82,8 +83,9 @@ class Sessions:
                 self._log.write("unshared", names=[variable.name])
 
     def record_variables(self, session: Any) -> None:
-        if not self._log.listening or self._trained.pop(session, True):
+        if not self._log.listening or session not in self._trained:
             return
+        del self._trained[session]
         values = []
         variables = session.graph.get_collection("variables")
         try:
@@ -99,7 +101,8 @@ class Sessions:
 
     def finish(self) -> None:
         for session in list(self._trained):
-            self.record_variables(session)
+            with contextlib.suppress(RuntimeError):  # Another thread has closed it.
+                self.record_variables(session)
 
 
 def _name(fetch: Any) -> str:
