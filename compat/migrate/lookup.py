@@ -5,8 +5,10 @@ answer is null if that works, and otherwise the number of parts that did and the
 """
 
 import difflib
+import gc
 import importlib
 import json
+import os
 import sys
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
@@ -43,5 +45,7 @@ def _child(parent: Any, path: str) -> Any:
 
 if __name__ == "__main__":
     del sys.path[0]  # This folder's modules must not hide any others.
+    gc.disable()  # Imports make much, and hardly any garbage.
     questions = json.loads(Path(sys.argv[1]).read_bytes())
     Path(sys.argv[2]).write_text(json.dumps([failure(*question) for question in questions]))
+    os._exit(0)  # Unloading TensorFlow takes long, and there is nothing to save.

@@ -1,9 +1,11 @@
 """Reads a project's files together, since they share aliases and an api."""
 
+import gc
 import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from compat.migrate import apis, sources
 from compat.migrate.findings import Finding
@@ -32,8 +34,7 @@ def package(name: str) -> str:
 
 def load(paths: Iterable[str], api: int | None = None) -> list[File]:
     """Reads everything at `paths`. Without `api`, each file's own names choose one."""
-    read = map(sources.read, sources.find(paths))
-    files = [File(source, usage(source.pieces)) for source in read]
+    files = _read(sources.find(paths))
     _follow_local_imports(files)
     legacy = [file for file in files if any(map(_is_legacy, file.usage.uses))]
     for file in legacy:
@@ -50,6 +51,17 @@ def load(paths: Iterable[str], api: int | None = None) -> list[File]:
         if not file.choice or (not file.choice.firm and _is_imported(file, files)):
             file.choice = file.choice if file.choice and file.choice.api == common.api else common
     return files
+
+
+def _read(paths: list[Path]) -> list[File]:
+    # The collector would go through every tree so far again and again.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return [File(source, usage(source.pieces)) for source in map(sources.read, paths)]
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _is_legacy(use: Use) -> bool:

@@ -16,6 +16,9 @@ _PROBING = re.compile(
 )
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_MENTIONS = (ast.Name, ast.Attribute)
+_SPECIAL_EXPRESSIONS = (*_COMPREHENSIONS, ast.IfExp, ast.Lambda, ast.NamedExpr)
+_LEAVES = (ast.Constant, ast.expr_context, ast.operator)
 
 
 class Branch(NamedTuple):
@@ -110,12 +113,13 @@ class _Walk:
     ) -> list[tuple[ast.AST, _Scope, Branch | None]]:
         """Handles `node`, and returns the parts of it that are still to visit."""
         children: Iterable[ast.AST] = ast.iter_child_nodes(node)
-        if isinstance(node, ast.Constant):
-            return []
-        if isinstance(node, ast.Name | ast.Attribute):
-            children = self._mention(node, scope, branch)
-        elif isinstance(node, ast.Call):
+        if isinstance(node, ast.Call):
             self._call(node, scope, branch)
+            children = [node.func, *node.args, *(word.value for word in node.keywords)]
+        elif isinstance(node, _MENTIONS):
+            children = self._mention(node, scope, branch)
+        elif isinstance(node, ast.expr) and not isinstance(node, _SPECIAL_EXPRESSIONS):
+            pass  # Most of the rest.
         elif isinstance(node, ast.Import | ast.ImportFrom):
             self._import(node, scope, branch)
             return []
@@ -154,7 +158,7 @@ class _Walk:
                 for part in way
             }
             return [(child, scope, branches.get(id(child), branch)) for child in children]
-        return [(child, scope, branch) for child in children]
+        return [(child, scope, branch) for child in children if _may_hold_a_use(child)]
 
     def _mention(
         self, node: ast.Name | ast.Attribute, scope: _Scope, branch: Branch | None
@@ -176,13 +180,14 @@ class _Walk:
         return [node.value]
 
     def _call(self, node: ast.Call, scope: _Scope, branch: Branch | None) -> None:
-        if not isinstance(node.func, ast.Name | ast.Attribute):
+        called = getattr(node.func, "attr", None) or getattr(node.func, "id", None)
+        if called not in ("__import__", "getattr", "import_module", "install"):
             return
         alias = self._resolve(node, scope)
         if alias:
             imported = 0 if len(node.args) == 2 else alias.name.count(".") + 1
             self._add(alias, imported, branch, node)
-        elif (called := self._resolve(node.func, scope)) and called.name == "compat.install":
+        elif (known := self._resolve(node.func, scope)) and known.name == "compat.install":
             given = [*node.args, *(word.value for word in node.keywords if word.arg == "api")]
             is_2 = any(isinstance(value, ast.Constant) and value.value == 2 for value in given)
             self._found.installs[self._cell, node.lineno] = 2 if is_2 else 1
@@ -252,6 +257,12 @@ class _Walk:
         optional = alias.branch is not None
         use = Use(alias.name, alias.origin, optional, imported, branch, self._cell, line, node)
         self._found.uses.append(use)
+
+
+def _may_hold_a_use(node: ast.AST) -> bool:
+    if isinstance(node, ast.Name):
+        return not isinstance(node.ctx, ast.Load)
+    return not isinstance(node, _LEAVES)
 
 
 def _alternatives(node: ast.Try | ast.If | ast.IfExp) -> list[Sequence[ast.AST]]:
