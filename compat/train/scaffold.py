@@ -90,10 +90,11 @@ class Scaffold:
                 "Scaffold(global_step=...) is for native steps. A graph's global step is the one "
                 "that tf.train.get_or_create_global_step() returns."
             )
+        readiness = _Readiness()
         for name, key, build in [
             ("init_op", _KEYS.INIT_OP, _default_init_op),
-            ("ready_op", _KEYS.READY_OP, _default_ready_op),
-            ("ready_for_local_init_op", _KEYS.READY_FOR_LOCAL_INIT_OP, _uninitialized_globals),
+            ("ready_op", _KEYS.READY_OP, readiness.of_everything),
+            ("ready_for_local_init_op", _KEYS.READY_FOR_LOCAL_INIT_OP, readiness.of_globals),
             ("local_init_op", _KEYS.LOCAL_INIT_OP, self.default_local_init_op),
             ("summary_op", _KEYS.SUMMARY_OP, v1.summary.merge_all),
             ("saver", _KEYS.SAVERS, self._default_saver),
@@ -141,13 +142,22 @@ def _default_init_op() -> Any:
     return tf.group(v1.global_variables_initializer(), resources, loaded)
 
 
-def _default_ready_op() -> Any:
-    resources = training.shared_resources() + training.local_resources()
-    return _uninitialized(v1.global_variables() + v1.local_variables(), resources)
+class _Readiness:
+    """Builds the two ready ops, which are one and the same when nothing is local."""
 
+    def __init__(self) -> None:
+        self._globals: Any = None
 
-def _uninitialized_globals() -> Any:
-    return _uninitialized(v1.global_variables(), training.shared_resources())
+    def of_globals(self) -> Any:
+        if self._globals is None:
+            self._globals = _uninitialized(v1.global_variables(), training.shared_resources())
+        return self._globals
+
+    def of_everything(self) -> Any:
+        variables, resources = v1.local_variables(), training.local_resources()
+        if not (variables or resources):
+            return self.of_globals()
+        return tf.concat([self.of_globals(), _uninitialized(variables, resources)], 0)
 
 
 def _uninitialized(variables: list[Any], resources: list[Any]) -> Any:
