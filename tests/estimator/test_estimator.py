@@ -160,7 +160,7 @@ def test_evaluation_adds_to_the_scaffolds_local_init_op(tmp_path):
         scaffold = tf.compat.v1.train.Scaffold(local_init_op=local.initializer)
         return EstimatorSpec(mode, loss=tf.identity(local), scaffold=scaffold)
 
-    assert Estimator(own_init, tmp_path).evaluate(one_epoch)["loss"] == 3
+    assert Estimator(own_init, tmp_path).evaluate(one_epoch, 1)["loss"] == 3
 
 
 def test_real_tpu_is_refused_with_the_way_out():

@@ -39,10 +39,11 @@ class Dealer:
     def whole_step(self) -> list[Any]:
         """Fails before any replica has begun unless there is a batch for each."""
         batches = self._in_turn(self._next, self._replicas)
+        _hold_seed_places(self._replicas)
         if self._replicas == 1:
             return batches
-        with tf.control_dependencies(_ops_of(batches)):
-            return [tf.nest.map_structure(tf.identity, b, expand_composites=True) for b in batches]
+        leaves = tf.identity_n(tf.nest.flatten(batches, expand_composites=True))
+        return tf.nest.pack_sequence_as(batches, leaves, expand_composites=True)
 
     def while_they_last(self) -> tuple[list[Any], list[Any]]:
         """Fails only if there is no batch at all. What depends on a missing one does not run.
@@ -84,6 +85,13 @@ class Dealer:
             with tf.control_dependencies(_ops_of(taken[-1:])):
                 taken.append(take())
         return taken
+
+
+def _hold_seed_places(replicas: int) -> None:
+    """TensorFlow 1.15 seeds a random op with the number of ops before it, and had more here."""
+    if tf.compat.v1.get_default_graph().seed is not None:
+        for _ in range(14 if replicas == 1 else 5 + 9 * replicas):
+            tf.no_op("MultiDeviceIterator")
 
 
 def _ops_of(structure: Any) -> list[tf.Operation]:

@@ -80,10 +80,10 @@ def _for_training(
     alone = strategies.trains_alone(config)
     pipelines = (1, 0) if alone else (config.num_worker_replicas, config.global_id_in_cluster)
     with graphs.empty_graph(estimator) as graph, strategies.training_scope(config) as strategy:
-        distribution.add_global_step_read(estimator._create_and_assert_global_step(graph))
         with tf.device(_HOST):
             dealer = _dealer(estimator, input_fn, mode, *pipelines)
             batches, found = dealer.in_advance() if together else (dealer.whole_step(), None)
+        distribution.add_global_step_read(estimator._create_and_assert_global_step(graph))
         specs = distribution.on_each_replica(
             strategy, lambda index: _call_model(estimator, batches[index], mode)
         )

@@ -29,7 +29,8 @@ def watch(address: str, session: Any, coord: Any) -> None:
         while not coord.wait_for_stop(_PAUSE_SECS):
             misses = 0 if _answers(address) else misses + 1
             if misses == _MISSES:
-                coord.request_stop(lost(f"The worker at {address}"))
+                with coord.stop_on_exception():
+                    raise lost(f"The worker at {address}")
                 with contextlib.suppress(tf.errors.OpError):
                     session.close()
 

@@ -36,7 +36,7 @@ def uses_parameter_servers(strategy: Any) -> bool:
 
 def spans_tasks(strategy: Any) -> bool:
     """Whether it was told of other tasks when it was constructed."""
-    cluster = getattr(strategy.extended, "_cluster_spec", None)
+    cluster: Any = getattr(strategy.extended, "_cluster_spec", None)
     return bool(cluster) and sum(map(cluster.num_tasks, cluster.jobs)) > 1
 
 

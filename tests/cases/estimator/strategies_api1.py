@@ -109,3 +109,16 @@ def canned():
     bundled = tf.estimator.RunConfig(experimental_distribute=tf.contrib.distribute.DistributeConfig(strategy), session_config=SESSION)
     deep = tf.estimator.DNNRegressor([3], [x], "deep", config=bundled, loss_reduction=mean)
     print(deep.train(batches).get_variable_names(), deep.evaluate(batches)["global_step"])
+
+
+@scenario
+def seeded():
+    def random_line(features, labels, mode):
+        loss = v1.losses.mean_squared_error(labels, v1.layers.dense(features["x"], 1))
+        step = v1.train.GradientDescentOptimizer(0.1).minimize(loss, v1.train.get_global_step())
+        return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=step)
+
+    for count in (1, 2):
+        seeded = config(tf.distribute.MirroredStrategy(CPUS[:count]), tf_random_seed=7)
+        model = tf.estimator.Estimator(random_line, "seeded%d" % count, seeded)
+        show("seeded", weights(model.train(lambda: batches().shuffle(6), steps=1)))

@@ -145,3 +145,16 @@ def canned():
     deep = tf.estimator.DNNLinearCombinedClassifier(
         "deep", [words], dnn_feature_columns=[x, embedded], dnn_hidden_units=[3], batch_norm=True, config=config())
     print(deep.train(examples).get_variable_names(), deep.evaluate(examples)["global_step"])
+
+
+@scenario
+def seeded():
+    def random_line(features, labels, mode):
+        loss = v1.losses.mean_squared_error(labels, v1.layers.dense(features["x"], 1))
+        step = v1.train.GradientDescentOptimizer(0.1).minimize(loss, v1.train.get_global_step())
+        return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=step)
+
+    for count in (1, 2):
+        seeded = config(tf.distribute.MirroredStrategy(CPUS[:count]), tf_random_seed=7)
+        model = tf.estimator.Estimator(random_line, "seeded%d" % count, seeded)
+        show("seeded", weights(model.train(lambda: batches().shuffle(6), steps=1)))
