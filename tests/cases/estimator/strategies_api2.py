@@ -150,7 +150,7 @@ def canned():
 @scenario
 def seeded():
     def random_line(features, labels, mode):
-        loss = v1.losses.mean_squared_error(labels, v1.layers.dense(features["x"], 1))
+        loss = v1.losses.mean_squared_error(labels, v1.layers.dense(features["x"], 1, kernel_initializer=v1.glorot_uniform_initializer()))
         step = v1.train.GradientDescentOptimizer(0.1).minimize(loss, v1.train.get_global_step())
         return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=step)
 
