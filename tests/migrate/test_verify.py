@@ -57,6 +57,7 @@ model = tf.keras.Sequential([tf.keras.layers.Dense(1, input_shape=[1])])
 model.compile("sgd", "mse")
 model.fit([1.0, 2.0], [3.0, 4.0], 1, 1, 0, [])
 """
+METRICS = ("metrics", {"loss": 1.0}, {})
 
 
 @pytest.fixture(autouse=True)
@@ -113,6 +114,17 @@ def test_graph_tells_what_a_run_does(graph):
     assert (start.initialises, start.trains, start.unseeded) == ([weight], False, [])
     assert (run.trains, run.unseeded) == (True, ["noise/RandomUniform"])
     assert [run.is_comparable(fetch) for fetch in (noise, read)] == [True, False]
+
+
+def test_mirrored_variables_add_nothing_to_a_final_graph(graph):
+    import tensorflow.compat.v1 as tf
+
+    with tf.distribute.MirroredStrategy(["/cpu:0"]).scope():
+        weight = tf.Variable(tf.random.normal([]))
+    start = tf.global_variables_initializer()
+    graph.finalize()
+
+    assert graphs.Run(graph, [start], []).initialises == list(weight.values)
 
 
 def step(loss, **values):
@@ -173,6 +185,8 @@ def verify_traces(monkeypatch):
         (["ended with exit status 3"], [], None, 2, "on the reference, the program ended"),
         ([step(1.0)], [runs.TIMED_OUT], None, 2, "--timeout"),
         ([], [], None, 2, "nothing to compare"),
+        ([told("would train"), METRICS], [METRICS], None, 2, "no training step ran"),
+        ([METRICS], [METRICS], None, 0, "does not train"),
     ],
 )
 def test_verdict(reference, here, again, status, words, verify_traces):

@@ -101,13 +101,19 @@ def _decide(bench: runs.Bench, python: str, api: int | None, result: Result) -> 
     if found.unpaired:
         result.notes.append(f"Not compared, as one side lacks them: {_some(found.unpaired)}.")
     if found.difference is None:
+        if not found.events["step"] and any(theirs.events("would train")):
+            return UNDECIDED, (
+                "the program is set up to train, but no training step ran. If its model directory "
+                "holds a finished run, give it a new one, or leave that out by naming only the "
+                "inputs with --copy."
+            )
         if not found.values:
             return UNDECIDED, (
                 "the program computed nothing to compare: no session run, Estimator call or "
                 "Keras fit on its main thread gave a value."
             )
         if not found.events["step"]:
-            result.notes.append("No training step ran. Does the model directory hold an old run?")
+            result.notes.append("The program does not train, so only its results were compared.")
         return SAME, "both runs did the same things, with the same numbers."
 
     # Only a second run tells for sure whether the program agrees with itself.

@@ -36,6 +36,12 @@ def pairs(fetches: Any, results: Any = None) -> Iterator[tuple[Any, Any]]:
         yield fetches, results
 
 
+def variables(graph: Any, collection: str) -> list[Any]:
+    """Gives a distributed variable as its copies, since using the whole would add to the graph."""
+    whole = graph.get_collection(collection)
+    return [part for variable in whole for part in getattr(variable, "values", [variable])]
+
+
 def is_random(ops: Iterable[Any]) -> bool:
     return any(_RANDOM.search(op.type) for op in ops)
 
@@ -54,14 +60,14 @@ class Run:
         self._graph = graph
         self._leaves = leaves  # Keeps alive the ids that this is filed under.
         ops = needed(filter(None, map(self.op_of, leaves)))
-        variables = graph.get_collection("variables") + graph.get_collection("local_variables")
-        self.initialises = [v for v in variables if getattr(v, "initializer", None) in ops]
+        every = variables(graph, "variables") + variables(graph, "local_variables")
+        self.initialises = [v for v in every if getattr(v, "initializer", None) in ops]
         first = {variable.initializer for variable in self.initialises}
         updates = [op for op in ops if _UPDATE.match(op.type) and op not in first]
         self._changed = {_variable_behind(op.inputs[0].op) for op in updates if len(op.inputs)}
         for op in updates:  # Optimizers change their slots too.
             self._changed.update(t.op for t in op.inputs if t.op.type in _VARIABLE[1:])
-        weights = {_op(variable) for variable in graph.get_collection("trainable_variables")}
+        weights = {_op(variable) for variable in variables(graph, "trainable_variables")}
         own = [loss for loss, gradient in losses if gradient in ops]
         stepped = any(_OPTIMIZER.match(op.type) for op in updates)
         self.trains = bool(own or stepped or self._changed & weights)
@@ -70,6 +76,8 @@ class Run:
         self._comparable: dict[Any, bool] = {}
 
     def op_of(self, fetch: Any) -> Any:
+        if isinstance(getattr(fetch, "values", None), tuple):  # A distributed variable.
+            fetch = fetch.values[0]
         try:
             element = self._graph.as_graph_element(fetch)
         except (KeyError, TypeError, ValueError):

@@ -55,6 +55,7 @@ def _watch_fit(log: Log, keras: Any, cls: Any, name: str) -> None:
     def fit(plain: Any, model: Any, *args: Any, **kwargs: Any) -> Any:
         if not program_is_calling():
             return plain(model, *args, **kwargs)
+        log.write("would train")
         recorder = keras.callbacks.LambdaCallback(on_batch_end=on_batch_end)
         call = inspect.signature(plain).bind(model, *args, **kwargs)
         call.arguments["callbacks"] = [*(call.arguments.get("callbacks") or ()), recorder]

@@ -87,7 +87,7 @@ class Sessions:
             return
         del self._trained[session]
         values = []
-        variables = session.graph.get_collection("variables")
+        variables = graphs.variables(session.graph, "variables")
         try:
             read = self.plain_run(session, variables)
             values = [(variable.name, value) for variable, value in zip(variables, read)]

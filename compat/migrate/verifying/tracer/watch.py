@@ -25,7 +25,7 @@ def install(log: Log, settings: dict[str, Any]) -> Callable[[], None]:
     """Returns what to call when the program has ended."""
     sessions = Sessions(log, settings["weights"])
     modes: list[str] = []  # The Estimator methods that are running, innermost last.
-    _watch_sessions(log, sessions)
+    _watch_sessions(log, sessions, modes)
     _watch_monitored_sessions(log, sessions, modes)
     _watch_inputs_and_outputs(log, sessions)
     if hasattr(tf, "estimator"):
@@ -34,7 +34,7 @@ def install(log: Log, settings: dict[str, Any]) -> Callable[[], None]:
     return sessions.finish
 
 
-def _watch_sessions(log: Log, sessions: Sessions) -> None:
+def _watch_sessions(log: Log, sessions: Sessions, modes: list[str]) -> None:
     @around(tf.compat.v1.Session, "run")
     def run(plain: Any, session: Any, fetches: Any, *args: Any, **kwargs: Any) -> Any:
         if not log.listening:
@@ -59,6 +59,8 @@ def _watch_sessions(log: Log, sessions: Sessions) -> None:
     def compute_gradients(plain: Any, optimizer: Any, loss: Any, *args: Any, **kwargs: Any) -> Any:
         gradients = plain(optimizer, loss, *args, **kwargs)
         sessions.note_loss(loss, gradients)
+        if not modes:  # A `model_fn` may build its optimizer in every mode.
+            log.write("would train")
         return gradients
 
 
@@ -130,6 +132,7 @@ def _watch_estimators(log: Log, modes: list[str]) -> None:
 
     @around(tf.estimator.Estimator, "train")
     def train(plain: Any, *args: Any, **kwargs: Any) -> Any:
+        log.write("would train")
         with mode("train"):
             return plain(*args, **kwargs)
 
