@@ -11,7 +11,7 @@ import tensorflow as tf
 from compat.runtime import references
 from compat.runtime.internals import execution
 
-HOST = "/job:localhost/replica:0/task:0/device:CPU:0"
+HOST = "/device:CPU:0"
 # Ops whose output may be, or be part of, their input's buffer.
 _SHARING = (*references.FORWARDING, "Bitcast", "Cast", "Concat", "Pack", "Slice", "Split")
 _SHARING += (

@@ -86,7 +86,7 @@ class _Arities:
 
     def give_back(self, arity: tuple[int, int]) -> None:
         with contextlib.suppress(Exception):  # never called, or the interpreter is shutting down
-            execution.remove_call_wrapper(*arity, HOST)
+            execution.remove_call_wrapper(*arity, execution.host_device())
         self._taken.discard(arity)
 
 
@@ -127,7 +127,7 @@ class InlineFunction(functions.Function):
         )
         attributes = ("Tin", inputs, "Tout", outputs, "f", signature.name, "config_proto", config)
         super().__init__(definition, (*attributes, "config", "", "executor_type", ""), **options)
-        self._op, self._device = "StatefulPartitionedCall", HOST
+        self._op, self._device = "StatefulPartitionedCall", execution.host_device()
 
     @classmethod
     def create(cls, original: Any, *arguments: Any, **options: Any) -> InlineFunction | None:

@@ -8,11 +8,13 @@ has not returned after a grace period. An ordinary step therefore finishes whole
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import signal
 import socket
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 from compat.runtime.internals import execution
@@ -28,7 +30,7 @@ class _Watcher:
         self._inbox, self._outbox = socket.socketpair()
         self._outbox.setblocking(False)
         self.fd = self._outbox.fileno()
-        self.canceller: Any = None
+        self.canceller: Callable[[], Any] | None = None
         self.displaced_fd = -1
         threading.Thread(target=self._watch, name="compat-interrupts", daemon=True).start()
 
@@ -41,10 +43,10 @@ class _Watcher:
             if grace is not None and canceller is not None:
                 threading.Thread(target=self._cancel, args=(canceller, grace), daemon=True).start()
 
-    def _cancel(self, canceller: Any, grace: float) -> None:
+    def _cancel(self, canceller: Callable[[], Any], grace: float) -> None:
         time.sleep(grace)
         if self.canceller is canceller:
-            execution.cancel(canceller)
+            canceller()
 
 
 def _grace_for(number: int) -> float | None:
@@ -67,17 +69,24 @@ if hasattr(os, "register_at_fork"):
 
 
 def execute(*arguments: Any) -> list[Any]:
-    """`execution.execute`, watched when it is called on the main thread."""
+    """`execution.execute`, watched."""
+    return watched(
+        functools.partial(execution.cancel, arguments[-2]), execution.execute, *arguments
+    )
+
+
+def watched(cancel: Callable[[], Any], call: Callable[..., Any], *arguments: Any) -> Any:
+    """Makes the call. On the main thread, `cancel` ends it if it keeps a signal waiting."""
     global _watcher
     if threading.get_ident() != _main_thread:
-        return execution.execute(*arguments)
+        return call(*arguments)
     watcher = _watcher = _watcher or _Watcher()
     if watcher.canceller is not None:  # a py_func of the watched call runs a session itself
-        return execution.execute(*arguments)
+        return call(*arguments)
     watcher.displaced_fd = signal.set_wakeup_fd(watcher.fd, warn_on_full_buffer=False)
     try:
-        watcher.canceller = arguments[-2]
-        return execution.execute(*arguments)
+        watcher.canceller = cancel
+        return call(*arguments)
     except RuntimeError as error:
         # The handler ran while the binding was building the CancelledError, and confused it.
         if "REPLACED BY KeyboardInterrupt" in str(error):

@@ -20,7 +20,7 @@ def local_devices(config: Any) -> list[str]:
     for kind in ("GPU", "CPU"):
         found = [device.name for device in tf.config.list_logical_devices(kind)]
         limit = config.device_count.get(kind, len(found))
-        names += [_LOCAL_TASK + name[name.index("/device:") :] for name in found[:limit]]
+        names += [n if n.startswith("/job:") else _LOCAL_TASK + n for n in found[:limit]]
     return names
 
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import tensorflow as tf
 
 from compat.runtime import feeds as feeding
-from compat.runtime import structure
+from compat.runtime import interrupts, structure
 from compat.runtime.engine import Engine
 from compat.runtime.internals import execution
 from compat.runtime.partial import PartialRun
@@ -118,7 +118,8 @@ class BaseSession(execution.SessionInterface):
             tf.errors.OpError: An op failed. The error's `op` is that op.
         """
         if self._remote is not None:
-            return self._remote.run(fetches, feed_dict, options, run_metadata)
+            run = (self._remote.run, fetches, feed_dict, options, run_metadata)
+            return interrupts.watched(self._reconnect, *run)
         engine = self._local()
         leaves = structure.flatten(fetches)
         if not leaves and not self._graph.version:
@@ -211,6 +212,12 @@ class BaseSession(execution.SessionInterface):
             self._partial_runs.clear()
             engine.close()
             _close_abandoned()
+
+    def _reconnect(self) -> None:
+        """Ends blocked remote runs, which only closing does. The servers keep the variables."""
+        blocked = self._remote
+        self._remote = execution.RemoteSession(self._target, self._graph, self._config)
+        blocked.close()
 
     def _local(self) -> Engine:
         engine = self._engine

@@ -65,7 +65,8 @@ def _profile(step_stats: Any) -> Iterator[None]:
 
 def _add_plane(step_stats: Any, plane: Any) -> None:
     device = execution.StepStats().dev_stats.add()
-    device.device = HOST if plane.name.startswith("/host") else f"{plane.name}/stream:all"
+    host = f"/job:localhost/replica:0/task:0{HOST}"
+    device.device = host if plane.name.startswith("/host") else f"{plane.name}/stream:all"
     for thread, line in enumerate(plane.lines):
         for event in line.events:
             # The profiler names a kernel's event "node name:op type".

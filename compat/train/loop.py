@@ -66,6 +66,7 @@ class HookLoop:
         context = SessionRunContext(SessionRunArgs(fetches, feed_dict), self.session)
         step = Step(context, options or _RunOptions(), run_metadata or _RunMetadata())
         hooks = self._hooks
+        requests = []
         for index in schedule.awake:
             hook = hooks[index]
             with self._scope(hook):
@@ -73,7 +74,9 @@ class HookLoop:
             if request is not None:
                 if index in schedule.sleepers and self._engine is not None:
                     request = self._with_late_step(request)
-                step.add(index, hook, request)
+                requests.append((index, hook, request))
+        for index, hook, request in requests:  # a clash is reported once every hook has been asked
+            step.add(index, hook, request)
         step.fetches += self._watched()
         return step
 

@@ -2,12 +2,14 @@
 
 import signal
 import sys
+import threading
 import time
 
 import tensorflow as tf
 
 from compat import train
 from compat.runtime import Session
+from compat.train import termination
 
 v1 = tf.compat.v1
 directory, kind, *options = sys.argv[1:]
@@ -39,6 +41,13 @@ if kind == "native":
             session.run(step)
 
 with tf.Graph().as_default():
+    if kind == "remote":
+        server, take = v1.train.Server.create_local_server(), v1.FIFOQueue(1, tf.int32).dequeue()
+        v1.train.get_or_create_global_step()
+        termination.STEP_GRACE_SECS = 0.2
+        with train.MonitoredTrainingSession(server.target, checkpoint_dir=directory) as session:
+            threading.Timer(1, say, ["ready"]).start()
+            session.run(take)
     if kind == "blocked":
         signal.signal(signal.SIGINT, signal.default_int_handler)
         queue = v1.FIFOQueue(1, tf.int32)

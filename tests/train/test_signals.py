@@ -50,6 +50,13 @@ def test_ctrl_c_interrupts_a_blocked_run_and_the_session_goes_on(tmp_path):
         assert process.communicate(timeout=60)[0] == "interrupted, then took 5\n"
 
 
+def test_sigterm_ends_a_run_that_is_blocked_on_a_server(tmp_path):
+    with started(tmp_path, "remote") as process:
+        process.terminate()
+        assert process.wait(timeout=60) == -signal.SIGTERM
+    assert latest_step(tmp_path) == 0
+
+
 def test_the_programs_handler_is_put_back(tmp_path):
     before = signal.getsignal(signal.SIGTERM)
     with train.MonitoredTrainingSession(checkpoint_dir=tmp_path, checkpoint=tf.train.Checkpoint()):

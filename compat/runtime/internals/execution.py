@@ -150,6 +150,11 @@ def mixed_precision_rewrite_requested() -> bool:
     return mixed_precision_global_state.is_mixed_precision_graph_rewrite_enabled()
 
 
+def host_device() -> str:
+    """The full name of the first CPU. A multi-worker strategy renames the process's task."""
+    return f"{context.context().host_address_space()}/device:CPU:0"
+
+
 def remove_call_wrapper(inputs: int, outputs: int, device: str) -> None:
     """Frees the kernels of eager `StatefulPartitionedCall`s with these numbers of tensors."""
     remove_function(
