@@ -40,6 +40,8 @@ _TINY_STEP_SECS = 0.001
 _HOT_SECS = 0.3
 _TRIAL_ROUNDS = 4
 _TRIAL_SECS = 0.01
+# Timings are noisy, so a near tie goes to the pools, which can use every core.
+_POOL_ADVANTAGE = 0.9
 
 
 def suits(definition: Any) -> bool:
@@ -206,7 +208,9 @@ class Tuner:
             while len(block) < 3 or sum(block) < _TRIAL_SECS:
                 block.append((yield))
             times[way].append(statistics.fmean(block))
-        self._settle(min(times, key=lambda way: statistics.median(times[way])))
+        typical = {way: statistics.median(blocks) for way, blocks in times.items()}
+        typical[self._pooled] *= _POOL_ADVANTAGE
+        self._settle(min(typical, key=typical.__getitem__))
 
     def _settle(self, winner: Call) -> None:
         self._way = self._owner.function = winner

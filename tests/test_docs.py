@@ -1,0 +1,39 @@
+"""The examples in the manual run, and its links lead somewhere."""
+
+import doctest
+import re
+
+import pytest
+
+from compat.runtime import session
+from tests.programs import ROOT
+
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("migration_guides/*.md")]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/hooks.md"])
+def test_python_examples_run(page):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
+    assert examples
+    for example in examples:
+        exec(compile(example, page, "exec"), {"__name__": "example"})
+
+
+def test_docstring_examples_run():
+    failed, attempted = doctest.testmod(session)
+    assert (failed, attempted > 0) == (0, True)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)$", page.read_text(encoding="utf-8"), re.M)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.S)
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
