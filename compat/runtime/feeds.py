@@ -13,16 +13,10 @@ from compat.runtime.internals import execution
 
 HOST = "/device:CPU:0"
 # Ops whose output may be, or be part of, their input's buffer.
-_SHARING = (*references.FORWARDING, "Bitcast", "Cast", "Concat", "Pack", "Slice", "Split")
-_SHARING += (
-    "StridedSlice",
-    "Transpose",
-    "Unpack",
-    "AddN",
-    "Tile",
-    "Pad",
-    "BroadcastTo",
-    "Stateless",
+_SHARING = (
+    *references.FORWARDING,
+    *("Bitcast", "Cast", "Concat", "Pack", "Slice", "Split", "StridedSlice", "Transpose"),
+    *("Unpack", "AddN", "Tile", "Pad", "BroadcastTo", "Stateless"),
 )
 
 

@@ -174,7 +174,8 @@ class Tuner:
         if execution.may_limit_kernel_threads():
             self._ways.insert(0, inline.call_alone)
         self._lock = threading.Lock()
-        self._script = Tuner._plan(weakref.proxy(self))  # no cycle: closing frees the functions
+        weak_self: Any = weakref.proxy(self)  # with no cycle, closing frees the functions at once
+        self._script = Tuner._plan(weak_self)
         next(self._script)
 
     def __call__(self, inputs: list[Any], canceller: Any) -> list[Any]:

@@ -51,7 +51,7 @@ def run(
     stride = math.inf
     if engine.on_accelerator and schedule.may_overrun:
         stride = _largest_stride(plan, schedule.counter) if counts else 1
-    burst, unread, allowed, over = Burst(), [], 1, False
+    burst, unread, allowed, over = Burst(), [], 1.0, False
     while not over:
         try:
             unread.append(engine.execute(lowered, []))
