@@ -18,6 +18,11 @@ def tf1_graph(graph):
     v1.enable_control_flow_v2()
 
 
+def one_cpu():
+    """Other tests add devices to the process, and a session with several stays on the pools."""
+    return v1.ConfigProto(device_count={"CPU": 1, "GPU": 0})
+
+
 def variable(name, value):
     return v1.get_variable(name, initializer=value)
 
@@ -92,7 +97,7 @@ def test_finalised_graph_gives_what_reference_variables_give(graph, build, conve
     fetches, init = build(), v1.global_variables_initializer()
 
     def results():
-        with Session() as session:
+        with Session(config=one_cpu()) as session:
             session.run(init)
             return [[v for v in session.run(fetches) if v is not None] for _ in range(4)]
 
@@ -112,7 +117,7 @@ def test_variable_that_a_dataset_holds_is_not_converted(graph):
 @pytest.mark.parametrize("switch", [lambda config: None, configuration.enable_mixed_precision])
 def test_both_executors_are_given_the_same_config_and_give_the_same_bits(switch):
     numbers = np.random.default_rng(0).random((2, 64, 64), np.float32)
-    x, config = v1.placeholder(tf.float32, [None, 64]), v1.ConfigProto()
+    x, config = v1.placeholder(tf.float32, [None, 64]), one_cpu()
     y = tf.tanh(tf.matmul(tf.nn.relu(tf.matmul(x, numbers[0]) - 15), numbers[1]) / 50)
     switch(config)
     with Session(config=config) as session:
@@ -124,7 +129,7 @@ def test_converted_variable_still_refuses_another_shape_and_can_be_fed(graph):
     weight, value = variable("weight", [1.0, 2.0]), v1.placeholder(tf.float32)
     assign, double = weight.assign(value), weight * 2
     graph.finalize()
-    with Session() as session:
+    with Session(config=one_cpu()) as session:
         with pytest.raises(tf.errors.FailedPreconditionError, match="uninitialized"):
             session.run(double)
         with pytest.raises(tf.errors.InvalidArgumentError):
@@ -136,7 +141,7 @@ def test_values_survive_when_the_graph_is_unfinalised_and_grows(graph):
     table, unset = variable("table", [1.0, 2.0]), variable("unset", 0.0)
     bump, is_set = table.assign_add([1.0, 1.0]), v1.is_variable_initialized(unset)
     graph.finalize()
-    with Session() as session:
+    with Session(config=one_cpu()) as session:
         session.run([table.initializer, is_set])
         session.run(bump)
         execution.unfinalize(graph)
@@ -150,7 +155,7 @@ def test_a_fed_array_is_not_shared_with_a_variable(graph):
     graph.finalize()
     buffer = np.ones(128, np.float32)
     aligned = buffer[-buffer.ctypes.data % 64 // 4 :][:64]
-    with Session() as session:
+    with Session(config=one_cpu()) as session:
         session.run(assign, {value: aligned})
         buffer[:] = 7
         assert session.run(weight).max() == 1
@@ -162,7 +167,7 @@ def test_every_way_of_calling_takes_each_step_exactly_once(graph, monkeypatch):
     count, amount = variable("count", 0), v1.placeholder(tf.int32)
     bump = count.assign_add(amount).op
     graph.finalize()
-    with Session() as session:
+    with Session(config=one_cpu()) as session:
         session.run(count.initializer)
         lowered = session._engine.plan([bump], [amount]).lowered
         assert isinstance(lowered.function, inline.Tuner)
@@ -175,7 +180,10 @@ def test_every_way_of_calling_takes_each_step_exactly_once(graph, monkeypatch):
 
 def test_error_on_the_calling_thread_knows_its_op():
     x = v1.placeholder(tf.float32)
-    with Session() as session, pytest.raises(tf.errors.InvalidArgumentError) as caught:
+    with (
+        Session(config=one_cpu()) as session,
+        pytest.raises(tf.errors.InvalidArgumentError) as caught,
+    ):
         session.run(tf.reshape(x, [2], name="scope/broken"), {x: [1]})
     assert caught.value.op.name == "scope/broken"
     assert "compat" not in caught.value.message
@@ -188,7 +196,7 @@ def test_error_that_depends_on_the_input_knows_its_op_and_repeats_no_update(grap
     with tf.control_dependencies([count.assign_add(1)]):
         value = tf.gather([10, 20, 30], index, name="lookup")
     graph.finalize()
-    with Session() as session:
+    with Session(config=one_cpu()) as session:
         session.run(count.initializer)
         assert [session.run(value) for _ in range(3)] == [10, 20, 30]
         with pytest.raises(tf.errors.InvalidArgumentError, match="3 is not in") as caught:
@@ -202,7 +210,7 @@ def test_closing_frees_the_runtimes_wrappers():
         return {name for name in execution.function_names() if "PartitionedCall_Tin" in name}
 
     x, before = v1.placeholder(tf.float32), wrappers()
-    with Session() as session:
+    with Session(config=one_cpu()) as session:
         session.run(x + 1, {x: 1})
         assert wrappers() - before
     assert wrappers() <= before
