@@ -17,11 +17,14 @@ from compat.runtime.internals import execution
 from compat.runtime.interpreter import OpByOp
 from compat.runtime.lowering import Lowered, Lowerer
 from compat.runtime.plans import Plan
+from compat.runtime.pruning import needed_ops
 from compat.runtime.state import SessionState
 
 # The least recently used plan beyond this many is dropped, and its function with it.
 MAX_PLANS = 512
 _CLOSE_WAIT_SECS = 10.0
+_FEW_OPS = 8
+_CHEAP_OPS = ("Const", "Identity", "ScalarSummary", "MergeSummary")
 
 
 class Engine:
@@ -61,12 +64,33 @@ class Engine:
         plan = Plan(self.graph, fetches, feed_keys)
         with self._lock:
             signature = _signature(plan.request)
-            plan.lowered = self._functions.get(signature) or self.lower(plan.request)
-            self._functions[signature] = plan.lowered
+            lowered = self._functions.get(signature) or self._function_with_summaries(plan.request)
+            if lowered is None:
+                lowered = self._functions[signature] = self.lower(plan.request)
+                lowered.outputs = plan.request.outputs
+            else:
+                plan.read_from(lowered.outputs)
+            plan.lowered = lowered
             self._plans[key] = plan
             if len(self._plans) > MAX_PLANS:
                 self._plans.popitem(last=False)
         return plan
+
+    def _function_with_summaries(self, request: Request) -> Lowered | None:
+        """An existing function that also gives a few scalar summaries: cheaper than a second one."""
+        if self.on_accelerator or not request.targets:  # there, each summary waits for the device
+            return None
+        feeds, outputs, targets = _signature(request)
+        for (its_feeds, its_outputs, its_targets), lowered in list(self._functions.items()):
+            if (its_feeds, its_targets) == (feeds, targets) and set(outputs) < set(its_outputs):
+                extra = [output for output in lowered.outputs if output.name not in outputs]
+                if all(isinstance(e, tf.Tensor) and e.op.type.endswith("Summary") for e in extra):
+                    own = [getattr(output, "variable", output) for output in request.outputs]
+                    running = set(needed_ops([*own, *request.targets], feeds))
+                    added = needed_ops(extra, feeds, running)
+                    if len(added) <= _FEW_OPS and all(op.type in _CHEAP_OPS for op in added):
+                        return lowered
+        return None
 
     def lower(self, request: Request) -> Lowered:
         with self._lock:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import weakref
+from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -31,11 +32,13 @@ class Lowered:
         function: Calls it in the fastest known way. It may give one result more than was asked for.
         pooled: Calls it in the ordinary way, which can be traced.
         captures: The arguments that follow the feeds.
+        outputs: What its results are, once it is in a session's cache.
     """
 
     function: inline.Call
     pooled: inline.Call
     captures: list[Any]
+    outputs: Sequence[Any] = ()
     placement_logged = False
 
 

@@ -33,12 +33,19 @@ class Plan:
         latest = {feed.tensor.name: index for index, feed in enumerate(feeds)}
         self._converters = [(feeds[index].convert, index) for index in latest.values()]
 
-        resolved = [fetching.resolve(graph, fetch) for fetch in fetches]
-        elements = [element for fetch in resolved for element in fetch.elements]
+        self._resolved = [fetching.resolve(graph, fetch) for fetch in fetches]
+        elements = [element for fetch in self._resolved for element in fetch.elements]
         targets = dict.fromkeys(e for e in elements if isinstance(e, tf.Operation))
         # In a fixed order, so that runs that ask for the same values share one function.
         values = {e.name: e for e in elements if not isinstance(e, tf.Operation)}
-        positions = {key: index for index, key in enumerate(sorted(values))}
+        outputs = [values[name] for name in sorted(values)]
+        fed = [feeds[index].tensor for index in latest.values()]
+        self.request = Request(fed, outputs, list(targets), connections or {})
+        self.read_from(outputs)
+
+    def read_from(self, outputs: Sequence[Any]) -> None:
+        """Says what the function's results are. They may include more than was asked for."""
+        positions = {output.name: index for index, output in enumerate(outputs)}
 
         def reader(element: Any) -> Callable[[list[Any]], Any]:
             if isinstance(element, tf.Operation):
@@ -47,12 +54,9 @@ class Plan:
             return _value_reader(positions[element.name], tensor)
 
         self._readers = []
-        for fetch in resolved:
+        for fetch in self._resolved:
             parts = [reader(element) for element in fetch.elements]
             self._readers.append(_combined(parts, fetch.combine) if fetch.combine else parts[0])
-        fed = [feeds[index].tensor for index in latest.values()]
-        outputs = [values[key] for key in positions]
-        self.request = Request(fed, outputs, list(targets), connections or {})
 
     def arguments(self, values: Sequence[Any]) -> list[Any]:
         return [convert(values[index]) for convert, index in self._converters]

@@ -41,7 +41,7 @@ class HookLoop:
     def run(
         self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None
     ) -> Any:
-        step = self.open_step(fetches, feed_dict, options, run_metadata)
+        step = self._open(fetches, feed_dict, options, run_metadata)
         try:
             outputs = (self._run or self.session.run)(
                 step.fetches,
@@ -58,13 +58,20 @@ class HookLoop:
         self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None
     ) -> Step:
         """Calls `before_run`, and returns the caller's request merged with the hooks'."""
+        return self._open(
+            fetches, feed_dict, options or _RunOptions(), run_metadata or _RunMetadata()
+        )
+
+    def _open(self, fetches: Any, feed_dict: Any, options: Any, run_metadata: Any) -> Step:
         if self.stop_requested:
             raise RuntimeError("Run called even after should_stop requested.")
         schedule = self._schedule
         if schedule.outdated():
             schedule.update()
         context = SessionRunContext(SessionRunArgs(fetches, feed_dict), self.session)
-        step = Step(context, options or _RunOptions(), run_metadata or _RunMetadata())
+        if schedule.awake:
+            options, run_metadata = options or _RunOptions(), run_metadata or _RunMetadata()
+        step = Step(context, options, run_metadata)
         hooks = self._hooks
         requests = []
         for index in schedule.awake:

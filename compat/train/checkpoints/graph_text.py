@@ -33,6 +33,17 @@ def render(graph_def: Any) -> bytes:
 
 
 def _node(field: str, node: Any) -> bytes:
+    serialized = node.SerializeToString(deterministic=True)
+    small = len(serialized) <= 4 * _SMALL_BYTES
+    return _small_node(field, serialized) if small else _node_text(field, node)
+
+
+@functools.lru_cache(maxsize=4096)  # each call of `train` builds much the same graph
+def _small_node(field: str, serialized: bytes) -> bytes:
+    return _node_text(field, tf.compat.v1.NodeDef.FromString(serialized))
+
+
+def _node_text(field: str, node: Any) -> bytes:
     attrs = [_attr(key, node.attr[key]) for key in sorted(node.attr)]
     node.ClearField("attr")
     return b"".join([field.encode(), b" {\n", _text(node, 2), *attrs, b"}\n"])

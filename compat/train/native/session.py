@@ -79,6 +79,12 @@ class NativeSession(execution.SessionInterface):
         self, fetches: list[Any], feed_dict: Any, options: Any, run_metadata: Any
     ) -> list[Any]:
         """Calls the callables in `fetches[0]` as the step, and then evaluates all the rest."""
+        step, *rest = fetches
+        if callable(step) and options is None and all(map(self._is_global_step, rest)):
+            with (exposed := Exposed()):  # the usual step, between those at which hooks act
+                result = _call(step, self._split(feed_dict)[0]) if feed_dict else step()
+            self.finish_step(result if isinstance(result, Mapping) else {}, exposed)
+            return [result, *[self.global_step.value] * len(rest)]
         arguments, graph_feeds = self._split(feed_dict)
         own, rest = structure.flatten(fetches[0]), structure.flatten(fetches[1:])
         steps = {index: leaf for index, leaf in enumerate(own) if callable(leaf)}
@@ -97,6 +103,9 @@ class NativeSession(execution.SessionInterface):
         values = iter(self._evaluate(others, {}, graph_feeds))
         leaves = [results[index] if index in steps else next(values) for index in range(len(own))]
         return structure.pack(fetches, iter(leaves + list(values)))
+
+    def _is_global_step(self, fetch: Any) -> bool:
+        return type(fetch) is ReadAfter and fetch.variable is self.global_step.stand_in
 
     def finish_step(
         self, returned: Mapping[str, Any], exposed: Exposed, offered: Iterable[str] = ()
