@@ -68,7 +68,7 @@ def estimator_wide() -> float:
         logits = v1.get_variable("bias", [], initializer=zeros)
         for name, words in columns.items():
             table = v1.get_variable(name, [5000], initializer=zeros)
-            logits += tf.gather(table, tf.strings.to_hash_bucket_fast(words, 5000))
+            logits = logits + tf.gather(table, tf.strings.to_hash_bucket_fast(words, 5000))
         return logits
 
     optimizer, loss_fn = v1.train.FtrlOptimizer(0.2), v1.losses.sigmoid_cross_entropy

@@ -77,7 +77,7 @@ class Engine:
         return plan
 
     def _function_with_summaries(self, request: Request) -> Lowered | None:
-        """An existing function that also gives a few scalar summaries: cheaper than a second one."""
+        """A function that also gives a few scalar summaries costs less than a second one."""
         if self.on_accelerator or not request.targets:  # there, each summary waits for the device
             return None
         feeds, outputs, targets = _signature(request)
