@@ -162,6 +162,8 @@ def test_objects_in_params_end_up_trained(tmp_path, by_hand):
 @pytest.mark.parametrize("eager", [False, True])
 def test_plain_variables_and_a_tape(tmp_path, made_outside, eager):
     shared, target = tf.Variable(0.0, name="w"), tf.constant(1.0)
+    unrelated = tf.function(lambda: train.expose("of another step", target))
+    unrelated()
 
     def model_fn(features, labels, mode):
         w = shared if made_outside else tf.Variable(0.0, name="w")

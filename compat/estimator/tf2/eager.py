@@ -52,7 +52,7 @@ class Replay:
             interception.intercept(self),
         ):
             v1.add_to_collection(v1.GraphKeys.GLOBAL_STEP, self.step)
-            exposed = Exposed(self.exposed)
+            exposed = Exposed(None if self.takes_initial_values else self.exposed)
             with exposed:
                 spec = self._call(features, labels)
             names = exposed.names() if self.takes_initial_values else self.exposed

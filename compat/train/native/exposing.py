@@ -74,11 +74,15 @@ def _free(handle: Any) -> None:
 
 
 class Exposed:
-    """What one step exposes, while it runs in a `with` block and afterwards."""
+    """What one step exposes, while it runs in a `with` block and afterwards.
 
-    def __init__(self, wanted: Iterable[str] = ()) -> None:
+    `wanted` names the values that will be read. None stands for all that the step offers.
+    """
+
+    def __init__(self, wanted: Iterable[str] | None = ()) -> None:
         self._values: dict[str, Any] = {}
-        for name in wanted:  # so that a value from an earlier step cannot pass for this one's
+        # Cleared, so that a value from an earlier step cannot pass for this one's.
+        for name in list(_slots) if wanted is None else wanted:
             for slot in list(_slots.get(name, ())):
                 _free(slot.handle)
 
