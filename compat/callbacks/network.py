@@ -49,10 +49,9 @@ def penalties_of(network: Any) -> list[Any]:
 
 
 def is_built(network: Any) -> bool:
-    if isinstance(network, keras.Layer) and not network.built:
-        return False
-    lazy = any(not layer.built for layer in layers_of(network))
-    return isinstance(network, keras.Layer) or (not lazy and bool(weights_of(network)))
+    if isinstance(network, keras.Layer):
+        return bool(network.built)
+    return all(layer.built for layer in layers_of(network)) and bool(weights_of(network))
 
 
 def build_optimizer(optimizer: Any, network: Any) -> None:

@@ -9,6 +9,8 @@ import keras
 import tensorflow as tf
 
 from compat.callbacks.taps import Patch, Taps
+from compat.runtime.internals import callbacks as internals
+from compat.train.native.traces import Traces
 
 _CACHE = "_compat_tapped"
 
@@ -23,16 +25,14 @@ class TappedStep:
         self._model, self._kind, self._names = model, kind, names
         self._step = getattr(model, f"{kind}_step")
         self._taps = Taps(model, names)
-        self._layers = self._taps.layer_changes()
-        self._patch = Patch([(model, f"{kind}_step", self._tapped), *self._layers])
-        self._spies = Patch(self._spy_on_optimizer() + self._spy_on_means())
-        with self._patch, Patch([(model, f"{kind}_function", None)]):
+        patch = Patch([(model, f"{kind}_step", self._tapped), *self._taps.layer_changes()])
+        spies = Patch(self._spy_on_optimizer() + self._spy_on_means())
+        with patch, Patch([(model, f"{kind}_function", None)]):
             getattr(model, f"make_{kind}_function")(force=True)
-            self._function = getattr(model, f"{kind}_function")
+            self._function = _direct(getattr(model, f"{kind}_function"), patch, spies)
 
     def __call__(self, data: Any) -> tuple[Any, dict[str, Any]]:
-        with self._patch, self._spies:
-            result = self._function(data)
+        result = self._function(data)
         return result["own"], result["values"]
 
     @tf.autograph.experimental.do_not_convert
@@ -101,9 +101,24 @@ def step_function(
 ) -> Callable[[Any], tuple[Any, dict[str, Any]]]:
     """Tapped steps are kept on the model's own function, which `compile` drops, for later calls."""
     own = getattr(model, f"{kind}_function")
-    if not names:
-        return lambda data: (own(data), {})
+    if not names and internals.compiled_step(own) is None:
+        return _untapped(own)
     cache = vars(own).setdefault(_CACHE, {})
     if names not in cache:
-        cache[names] = TappedStep(model, kind, names)
+        cache[names] = TappedStep(model, kind, names) if names else _untapped(_direct(own))
     return cache[names]
+
+
+def _direct(function: Callable[[Any], Any], *patches: Patch) -> Callable[[Any], Any]:
+    """`function` takes a list of one batch. `patches` apply wherever its Python code may run."""
+    compiled, traces = internals.compiled_step(function), Traces(*patches)
+
+    def call(data: Any) -> Any:
+        argument = data if compiled is function else data[0]
+        return traces.call(compiled, (argument,), {}, lambda: function(data))
+
+    return call
+
+
+def _untapped(function: Callable[[Any], Any]) -> Callable[[Any], tuple[Any, dict[str, Any]]]:
+    return lambda data: (function(data), {})
