@@ -12,6 +12,7 @@ from compat.runtime import structure
 from compat.runtime.fetches import ReadAfter
 from compat.runtime.session import local_engine
 from compat.train import blame, bursts
+from compat.train.native.session import NativeSession
 from compat.train.protocol import SessionRunArgs, SessionRunContext, SessionRunValues, sees_steps
 from compat.train.schedule import Schedule
 
@@ -32,18 +33,21 @@ class HookLoop:
         self.stop_requested = False
         self._hooks = [hook for hook in hooks if sees_steps(hook)]
         self._engine = local_engine(session)
-        reads_after = self._engine is not None or getattr(session, "reads_after", False)
+        self._native = session if isinstance(session, NativeSession) else None
+        reads_after = self._engine is not None or self._native is not None
         self._schedule = Schedule(self._hooks, allow_sleep=reads_after)
-        self._run = getattr(session, "run_step", None)
         self._scope = scope
         self._late_reads: dict[int, ReadAfter] = {}
 
     def run(
         self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None
     ) -> Any:
+        native = self._native
+        if native is not None and options is None and callable(fetches) and self._idle(native):
+            return self._run_idle(native, fetches, feed_dict)
         step = self._open(fetches, feed_dict, options, run_metadata)
         try:
-            outputs = (self._run or self.session.run)(
+            outputs = (self.session.run if native is None else native.run_step)(
                 step.fetches,
                 feed_dict=step.feed_dict,
                 options=step.options,
@@ -53,6 +57,24 @@ class HookLoop:
             self.explain(step, error)
             raise
         return self.close_step(step, outputs)
+
+    def _idle(self, native: NativeSession) -> bool:
+        """Whether all hooks sleep, and their alarms need no value but the count of steps."""
+        schedule = self._schedule
+        if schedule.awake or schedule.guards or self.stop_requested or schedule.outdated():
+            return False
+        return schedule.counter is None or schedule.counter is native.global_step.stand_in
+
+    def _run_idle(self, native: NativeSession, function: Any, feed_dict: Any) -> Any:
+        """Takes a native step, and makes what hooks are given only if an alarm is then due."""
+        result = native.take_step(function, feed_dict)
+        schedule = self._schedule
+        schedule.runs += 1
+        count = -math.inf if schedule.counter is None else native.global_step.read()
+        if ringing := schedule.ringing(count, []):
+            context = SessionRunContext(SessionRunArgs(function, feed_dict), native)
+            self._tell_hooks(Step(context, None, None), [result], ringing)
+        return result
 
     def open_step(
         self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None
@@ -101,13 +123,16 @@ class HookLoop:
         schedule.runs += 1
         ringing = self._ringing(outputs)
         if ringing or schedule.awake:
-            try:
-                self._call_after_run(step, outputs, ringing)
-            finally:
-                if ringing or schedule.unsettled:
-                    schedule.update()
-            self.stop_requested = step.context.stop_requested
+            self._tell_hooks(step, outputs, ringing)
         return outputs[0]
+
+    def _tell_hooks(self, step: Step, outputs: list[Any], ringing: list[int]) -> None:
+        try:
+            self._call_after_run(step, outputs, ringing)
+        finally:
+            if ringing or self._schedule.unsettled:
+                self._schedule.update()
+        self.stop_requested = step.context.stop_requested
 
     def _call_after_run(self, step: Step, outputs: list[Any], ringing: list[int]) -> None:
         awake = self._schedule.awake

@@ -1,18 +1,76 @@
-"""What callbacks and their adapters need of TensorFlow's and Keras's private parts."""
+"""What callbacks, adapters and native steps need of the private parts of TensorFlow and Keras."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
+import tensorflow as tf
 from tensorflow.python.autograph.core import ag_ctx
 from tensorflow.python.autograph.impl import api as autograph
+from tensorflow.python.eager.polymorphic_function import eager_function_run
+from tensorflow.python.eager.polymorphic_function.polymorphic_function import Function
+from tensorflow.python.profiler import trace as profiler
+
+_KERAS_TRAINER = "keras.src.backend.tensorflow.trainer"
 
 
 def with_autograph(function: Any) -> Any:
     """Turns AutoGraph on for one call inside a `tf.function` that has it off."""
     return autograph.tf_convert(function, ag_ctx.ControlStatusCtx(ag_ctx.Status.ENABLED))
+
+
+def compiled_step(function: Any) -> Any:
+    """The `tf.function` that does all the work of `model.train_function` or its like, or None.
+
+    That is `function` itself, or else the one that Keras's own Python function gives each batch to.
+    """
+    if type(function) is not Function:
+        function = _enclosed(_enclosed(function, "one_step_on_data"), "step_func")
+    return function if type(function) is Function else None
+
+
+def _enclosed(function: Any, name: str) -> Any:
+    if type(function) is not FunctionType or function.__globals__.get("__name__") != _KERAS_TRAINER:
+        return None
+    cell = dict(zip(function.__code__.co_freevars, function.__closure__ or ())).get(name)
+    return None if cell is None else cell.cell_contents
+
+
+def calls_are_plain() -> bool:
+    """Whether calling a `tf.function` now would only run a trace that its arguments decide."""
+    return tf.executing_eagerly() and not (
+        eager_function_run.RUN_FUNCTIONS_EAGERLY
+        or profiler.enabled()
+        or tf.compat.v1.get_default_graph()._distribution_strategy_stack
+    )
+
+
+def dtype_and_shape(tensor: Any) -> tuple[int, tuple[int, ...]]:
+    return tensor._datatype_enum(), tensor._shape_tuple()
+
+
+def trace_and_inputs(
+    function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[Any, list[Any]]:
+    """The trace that this call has just run, and its flat inputs.
+
+    The trace is None if more than the arguments decides it or goes into it: a default value, or
+    the conversions of an `input_signature`.
+    """
+    if function._default_values.keys() - kwargs.keys() or function.input_signature:
+        return None, []
+    trace = function.get_concrete_function(*args, **kwargs)
+    try:
+        bound = trace.function_type.bind(*args, **kwargs)
+    except TypeError:  # a keyword that TensorFlow has renamed
+        return None, []
+    return trace, trace.function_type.unpack_inputs(bound)
+
+
+def call_trace(trace: Any, tensors: list[Any]) -> Any:
+    return trace._call_flat(tensors, trace.captured_inputs)
 
 
 def rate_source(optimizer: Any) -> Any:

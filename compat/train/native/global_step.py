@@ -28,10 +28,13 @@ class GlobalStep:
 
     @property
     def value(self) -> np.int64:
+        return np.int64(self.read())
+
+    def read(self) -> int:
         if self._source is None:
-            return np.int64(self._count)
+            return self._count
         with execution.eager_mode():
-            return np.int64(self._source.numpy())
+            return int(self._source.numpy())
 
     def set(self, value: int) -> None:
         self._count = int(value)

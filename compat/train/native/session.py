@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Mapping
+import weakref
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ import tensorflow as tf
 
 from compat.runtime import Session, structure, tracing
 from compat.runtime.fetches import ReadAfter
+from compat.runtime.internals import callbacks as internals
 from compat.runtime.internals import execution
 from compat.runtime.pruning import needed_ops
 from compat.train.native.exposing import Exposed
 from compat.train.native.global_step import GlobalStep
 from compat.train.native.shadow import ShadowGraph
+from compat.train.native.traces import Traces
 from compat.train.native.variables import is_variable, name_of, variables_of
 
 
@@ -28,8 +31,6 @@ class UnknownNameError(ValueError, KeyError):
 class NativeSession(execution.SessionInterface):
     """Evaluates variables, callables, the latest step's named values, and the shadow graph."""
 
-    reads_after = True
-
     def __init__(self, graph: ShadowGraph, step: GlobalStep, state: Any, config: Any) -> None:
         self._graph = graph
         self.global_step = step
@@ -38,6 +39,7 @@ class NativeSession(execution.SessionInterface):
         self._exposed = Exposed()
         self._offered: Iterable[str] = ()
         self._needs: dict[Any, list[tf.Tensor]] = {}
+        self._traces: weakref.WeakKeyDictionary[Any, Traces] = weakref.WeakKeyDictionary()
         self._closed = False
         self._shadow = Session(graph=graph, config=config)
         self._bound = 0
@@ -60,6 +62,7 @@ class NativeSession(execution.SessionInterface):
     def close(self) -> None:
         self._closed = True
         self._shadow.close()
+        self._traces.clear()
         self.returned, self._exposed = {}, Exposed()
 
     def run(
@@ -79,12 +82,6 @@ class NativeSession(execution.SessionInterface):
         self, fetches: list[Any], feed_dict: Any, options: Any, run_metadata: Any
     ) -> list[Any]:
         """Calls the callables in `fetches[0]` as the step, and then evaluates all the rest."""
-        step, *rest = fetches
-        if callable(step) and options is None and all(map(self._is_global_step, rest)):
-            with (exposed := Exposed()):  # the usual step, between those at which hooks act
-                result = _call(step, self._split(feed_dict)[0]) if feed_dict else step()
-            self.finish_step(result if isinstance(result, Mapping) else {}, exposed)
-            return [result, *[self.global_step.value] * len(rest)]
         arguments, graph_feeds = self._split(feed_dict)
         own, rest = structure.flatten(fetches[0]), structure.flatten(fetches[1:])
         steps = {index: leaf for index, leaf in enumerate(own) if callable(leaf)}
@@ -97,15 +94,29 @@ class NativeSession(execution.SessionInterface):
         if steps:
             exposed = Exposed(self.names_in(others))
             with exposed, _observed(options, run_metadata):
-                results = {index: _call(step, arguments) for index, step in steps.items()}
+                results = {index: self._call_step(step, arguments) for index, step in steps.items()}
             dictionaries = (result for result in results.values() if isinstance(result, Mapping))
             self.finish_step({k: v for d in dictionaries for k, v in d.items()}, exposed)
         values = iter(self._evaluate(others, {}, graph_feeds))
         leaves = [results[index] if index in steps else next(values) for index in range(len(own))]
         return structure.pack(fetches, iter(leaves + list(values)))
 
-    def _is_global_step(self, fetch: Any) -> bool:
-        return type(fetch) is ReadAfter and fetch.variable is self.global_step.stand_in
+    def take_step(self, step: Callable[..., Any], feed_dict: Any) -> Any:
+        """Calls a step of which no hook wants anything, and returns its result."""
+        with (exposed := Exposed()):
+            result = self._call_step(step, self._split(feed_dict)[0] if feed_dict else {})
+        named = type(result) is dict or isinstance(result, Mapping)  # the first test is quicker
+        self.finish_step(result if named else {}, exposed)
+        return result
+
+    def _call_step(self, step: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+        if arguments:
+            arguments = _arguments_for(step, arguments)
+        if type(step) is not internals.Function:
+            return step(**arguments)
+        if (traces := self._traces.get(step)) is None:
+            traces = self._traces[step] = Traces()
+        return traces.call(step, (), arguments)
 
     def finish_step(
         self, returned: Mapping[str, Any], exposed: Exposed, offered: Iterable[str] = ()
@@ -180,7 +191,7 @@ class NativeSession(execution.SessionInterface):
                 else _IN_GRAPH
             )
         if callable(leaf):
-            return _to_numpy(_call(leaf, arguments))
+            return _to_numpy(leaf(**_arguments_for(leaf, arguments)))
         if isinstance(leaf, tf.Operation):
             return _IN_GRAPH
         raise TypeError(
@@ -253,13 +264,11 @@ def _observed(options: Any, metadata: Any) -> contextlib.AbstractContextManager[
     return tracing.observe(options, metadata, log_placement=False)
 
 
-def _call(function: Any, arguments: dict[str, Any]) -> Any:
+def _arguments_for(function: Any, arguments: dict[str, Any]) -> dict[str, Any]:
     if arguments and getattr(function, "input_signature", True) is None:
         # A tf.function would be traced again for each new Python number.
-        arguments = {
-            k: tf.constant(v) if type(v) in (int, float) else v for k, v in arguments.items()
-        }
-    return function(**arguments)
+        return {k: tf.constant(v) if type(v) in (int, float) else v for k, v in arguments.items()}
+    return arguments
 
 
 def _to_numpy(value: Any) -> Any:
