@@ -1,3 +1,4 @@
+import gc
 import glob
 import logging
 
@@ -8,6 +9,7 @@ import tensorflow as tf
 
 from compat import train
 from tests.train.helpers import Asker, scalars
+from tests.train.test_fast_path import awake
 
 WRAPPERS = {
     "eager": lambda fn: fn,
@@ -137,7 +139,7 @@ def test_checkpoint_is_one_that_plain_tensorflow_reads(tmp_path):
     assert other.numpy() == 4
 
 
-def test_checkpoint_of_another_model_is_refused_and_left_alone(tmp_path):
+def test_checkpoint_of_another_model_is_refused_and_left_alone(tmp_path, caplog):
     checkpoint, step = keras_step(lambda fn: fn)
     run_until_stop(
         step, checkpoint_dir=tmp_path, checkpoint=checkpoint, hooks=[train.StopAtStepHook(1)]
@@ -149,6 +151,8 @@ def test_checkpoint_of_another_model_is_refused_and_left_alone(tmp_path):
             checkpoint_dir=tmp_path, checkpoint=keras_step(tf.function, units=5)[0]
         )
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
+    gc.collect()
+    assert "unrestored values" not in caplog.text
 
 
 def test_checkpoint_dir_needs_something_to_save(tmp_path):
@@ -310,3 +314,27 @@ def test_end_of_a_python_iterator_ends_the_block():
 def test_expose_outside_a_session_only_returns_its_tensor():
     assert tf.function(lambda x: train.expose("x", x) + 1)(tf.constant(1)) == 2
     assert train.expose("x", 5) == 5
+
+
+@pytest.mark.parametrize("stride", [None, 3])
+def test_sleeping_hooks_act_at_the_steps_of_waking_ones(stride, tmp_path):
+    def observe(kind, folder):
+        count, steps = tf.Variable(0.0), tf.Variable(0, dtype=tf.int64)
+
+        def step():
+            steps.assign_add(stride or 1)
+            return {"loss": count.assign_add(1.0) + 0.0}
+
+        logged, checkpoint = [], tf.train.Checkpoint(count=count)
+        hooks = [
+            kind(train.LoggingTensorHook)(["loss"], 4, formatter=lambda v: logged.append(v) or ""),
+            kind(train.SummarySaverHook)(5, output_dir=folder, summary_op=["loss"]),
+            kind(train.CheckpointSaverHook)(folder, save_steps=7, saver=checkpoint),
+            kind(train.StopAtStepHook)(last_step=23),
+        ]
+        creator = train.ChiefSessionCreator(train.Scaffold(global_step=steps if stride else None))
+        with train.MonitoredSession(creator, hooks) as session:
+            session.run_until_stop(step)
+        return float(count), logged, scalars(folder), sorted(p.name for p in folder.glob("*.index"))
+
+    assert observe(lambda cls: cls, tmp_path / "asleep") == observe(awake, tmp_path / "awake")

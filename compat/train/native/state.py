@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from compat.runtime.internals import execution
+from compat.runtime.internals import execution, weights
 from compat.runtime.logs import logger, warn_once
 from compat.train.checkpoints import CheckpointStore, literal_path
 from compat.train.checkpoints.reading import OBJECT_KEY
@@ -56,7 +56,7 @@ class NativeState:
         try:
             if not reader.has_tensor("_CHECKPOINTABLE_OBJECT_GRAPH"):
                 raise ValueError("A graph wrote it, by variable name; compat.migrate loads those.")
-            self._status = self.checkpoint.read(path).expect_partial()
+            self._status = self._read(path)
             self._status.assert_existing_objects_matched()
         except (AssertionError, ValueError) as error:
             raise tf.errors.NotFoundError(
@@ -70,6 +70,13 @@ class NativeState:
             self._step.set(reader.get_tensor(OBJECT_KEY.format("global_step")))
         if reader.has_tensor(OBJECT_KEY.format(_RANDOM)):
             self._restore_random(reader.get_tensor(OBJECT_KEY.format(_RANDOM)))
+
+    def _read(self, path: str) -> Any:
+        try:
+            return self.checkpoint.read(path).expect_partial()
+        except Exception as error:
+            weights.expect_partial_after(error)  # or TensorFlow lists each unread value at exit
+            raise
 
     def _restore_random(self, saved: np.ndarray) -> None:
         states = random_states(self.checkpoint)
