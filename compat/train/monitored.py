@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import inspect
 import math
+import weakref
 from collections.abc import Callable, Iterable
 from types import SimpleNamespace
 from typing import Any, TypeVar
@@ -24,6 +25,13 @@ _M = TypeVar("_M", bound="_MonitoredSession")
 _PREEMPTION = (tf.errors.AbortedError, tf.errors.UnavailableError)
 _END_OF_INPUT = (tf.errors.OutOfRangeError, StopIteration)
 _HOOK_METHODS = ("begin", "after_create_session", "before_run", "after_run", "end")
+
+_changed_in_end: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def save_after_end(session: Any) -> None:
+    """For a hook whose `end` has changed the weights: has them saved once all hooks have ended."""
+    _changed_in_end.add(session)
 
 
 class _GraphScopes:
@@ -240,7 +248,7 @@ class _MonitoredSession:
                 for hook in self._hooks if call_end else ():
                     with self._scope(hook):
                         hook.end(self._raw)
-                if call_end and any(getattr(hook, "_wrote_weights", False) for hook in self._hooks):
+                if call_end and self._raw in _changed_in_end:
                     for saver in self._savers:  # whose last checkpoint is from before that change
                         saver._save(self._raw, self._raw.run(saver._global_step_tensor))
                         saver._release_directory()

@@ -89,7 +89,6 @@ class HookGroup(_Group, SessionRunHook):
         for hook in self._parts:
             with self._scope(hook):
                 hook.end(session)
-        self._wrote_weights = any(getattr(hook, "_wrote_weights", False) for hook in self._parts)
 
     def before_run(self, run_context: SessionRunContext) -> SessionRunArgs:
         fetches, feeds, _ = run_context.original_args

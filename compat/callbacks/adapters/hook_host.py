@@ -16,6 +16,7 @@ from compat.callbacks.adapters.guest import Guest, Run
 from compat.callbacks.data import size_of
 from compat.callbacks.steps import Outcome
 from compat.runtime.internals import execution
+from compat.train.monitored import save_after_end
 from compat.train.native.shadow import ShadowGraph
 from compat.train.protocol import (
     SessionRunArgs,
@@ -45,9 +46,6 @@ class HookSettings:
 
 
 class HookHost(SessionRunHook):
-    # Set when a callback changes the graph's weights in `end`. The session then saves once more.
-    _wrote_weights = False
-
     def __init__(self, guest: Guest, settings: HookSettings) -> None:
         self._guest = guest
         self._adapted = guest.members
@@ -187,7 +185,8 @@ class HookHost(SessionRunHook):
             if self._in_epoch and self._steps_in_epoch:
                 self._end_epoch(self._place()[0])
             self._guest.end(self._phase)
-        self._wrote_weights = self._graph is not None and self._graph.writes > writes
+        if self._graph is not None and self._graph.writes > writes:
+            save_after_end(session)
         self._guest.release()
 
 
