@@ -74,7 +74,7 @@ def _signature(value: Any, tensors: list[Any]) -> Hashable | None:
 
     Appends the tensors to `tensors`.
     """
-    kind = type(value)
+    kind: Any = type(value)
     if kind is execution.EagerTensor:
         tensors.append(value)
         dtype, shape = internals.dtype_and_shape(value)
