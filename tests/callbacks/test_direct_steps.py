@@ -1,5 +1,7 @@
 """Under Keras's loops, a batch of a known signature goes straight to its trace."""
 
+import collections
+
 import keras
 import numpy as np
 import pytest
@@ -12,9 +14,9 @@ from tests.callbacks.support import HookRecorder, X, Y, assert_same, fit, keras_
 
 @pytest.fixture
 def direct(monkeypatch):
-    """The traces that have been called directly."""
+    """Has an entry for each trace that is called directly."""
     calls, call = [], internals.call_trace
-    monkeypatch.setattr(internals, "call_trace", lambda t, x: calls.append(t) or call(t, x))
+    monkeypatch.setattr(internals, "call_trace", lambda *args: calls.append(1) or call(*args))
     return calls
 
 
@@ -83,3 +85,23 @@ def test_functions_that_run_eagerly_later_are_still_tapped(direct):
 
     assert_same(hook.results[3], expected)
     assert len(direct) == 2
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda x: (x, x + 1),
+        lambda x: x,
+        lambda x: ({"a": x}, (x, None)),
+        lambda x: (tf.sparse.from_dense([x]), x),
+        collections.namedtuple("Batch", "x"),
+    ],
+    ids=["flat", "bare", "nested", "sparse", "named"],
+)
+def test_batches_and_their_end_are_those_of_the_iterator(shape):
+    data = tf.data.Dataset.range(2).map(lambda x: shape(x))
+    iterator = iter(data)
+
+    assert repr([internals.next_batch(iterator) for _ in range(2)]) == repr(list(data))
+    with pytest.raises(StopIteration):
+        internals.next_batch(iterator)

@@ -15,9 +15,9 @@ from tests.train.helpers import Asker
 
 @pytest.fixture
 def direct(monkeypatch):
-    """The traces that have been called directly."""
+    """Has an entry for each trace that is called directly."""
     calls, call = [], internals.call_trace
-    monkeypatch.setattr(internals, "call_trace", lambda t, x: calls.append(t) or call(t, x))
+    monkeypatch.setattr(internals, "call_trace", lambda *args: calls.append(1) or call(*args))
     return calls
 
 
@@ -148,6 +148,14 @@ def test_error_names_the_op_and_the_step_is_not_counted(session, direct):
 
     assert len(direct) == 1
     assert session.run("global_step") == 1
+
+
+def test_rare_tracing_draws_no_warning(session, caplog):
+    step = tf.function(lambda x: tf.size(x))
+    for size in range(6):
+        for _ in range(12):
+            session.run(step, {"x": tf.ones([size])})
+    assert "retracing" not in caplog.text
 
 
 def test_session_does_not_keep_a_step_alive(session):

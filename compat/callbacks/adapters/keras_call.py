@@ -15,6 +15,7 @@ from compat.callbacks.adapters.guest import InputEnded
 from compat.callbacks.adapters.keras_steps import step_function
 from compat.callbacks.data import size_of
 from compat.callbacks.taps import Patch
+from compat.runtime.internals import callbacks as internals
 
 KERAS_EVENTS = [name for name in vars(keras.callbacks.Callback) if name.startswith("on_")]
 _FIRING = {"set_model", *KERAS_EVENTS}
@@ -124,7 +125,7 @@ class Gate:
 
     def _next(self, iterator: Any) -> Any:
         if self._sized:
-            return next(iterator)
+            return internals.next_batch(iterator)
         # Slower, but it finds the end without TensorFlow logging an error.
         optional = iterator.get_next_as_optional()
         if not optional.has_value():

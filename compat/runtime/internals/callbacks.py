@@ -9,8 +9,14 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.python.autograph.core import ag_ctx
 from tensorflow.python.autograph.impl import api as autograph
+from tensorflow.python.data.ops.iterator_ops import OwnedIterator
+from tensorflow.python.eager import context
 from tensorflow.python.eager.polymorphic_function import eager_function_run
-from tensorflow.python.eager.polymorphic_function.polymorphic_function import Function
+from tensorflow.python.eager.polymorphic_function.polymorphic_function import (
+    Function,
+    _frequent_tracing_detector_manager,
+)
+from tensorflow.python.ops.gen_dataset_ops import iterator_get_next
 from tensorflow.python.profiler import trace as profiler
 
 _KERAS_TRAINER = "keras.src.backend.tensorflow.trainer"
@@ -69,8 +75,24 @@ def trace_and_inputs(
     return trace, trace.function_type.unpack_inputs(bound)
 
 
-def call_trace(trace: Any, tensors: list[Any]) -> Any:
-    return trace._call_flat(tensors, trace.captured_inputs)
+def call_trace(function: Any, trace: Any, tensors: list[Any]) -> Any:
+    result = trace._call_flat(tensors, trace.captured_inputs)
+    # Unless it hears of these calls too, TensorFlow warns that most calls retrace.
+    _frequent_tracing_detector_manager.called_without_tracing(function._key_for_call_stats)
+    return result
+
+
+def next_batch(iterator: Any) -> Any:
+    """`next(iterator)`, without its general repacking if a batch is a tuple of dense tensors."""
+    spec = iterator.element_spec if type(iterator) is OwnedIterator else None
+    flat = type(spec) is tuple and all(type(part) is tf.TensorSpec for part in spec)
+    if not flat or not tf.executing_eagerly() or context.is_async():
+        return next(iterator)
+    types, shapes = iterator._flat_output_types, iterator._flat_output_shapes
+    try:
+        return tuple(iterator_get_next(iterator._iterator_resource, types, shapes))
+    except tf.errors.OutOfRangeError:
+        raise StopIteration from None
 
 
 def rate_source(optimizer: Any) -> Any:

@@ -47,7 +47,7 @@ class Traces:
             signature = _signature((args, kwargs), tensors) if args or kwargs else ()
         if (known := self._known.get(signature)) is not None:
             trace, order = known
-            return internals.call_trace(trace, [tensors[index] for index in order])
+            return internals.call_trace(function, trace, [tensors[index] for index in order])
         with contextlib.ExitStack() as stack:
             for context in self._contexts:
                 stack.enter_context(context)
