@@ -38,6 +38,11 @@ class Request:
     connections: Mapping[str, tf.Tensor] = field(default_factory=dict)
     done: frozenset[tf.Operation] = frozenset()
 
+    def elements(self) -> list[Any]:
+        """The tensors and ops that are asked for."""
+        tensors = (o.variable if isinstance(o, ReadAfter) else o for o in self.outputs)
+        return [*tensors, *self.targets]
+
 
 class Builder:
     """`value_of` gives the eager value to pass in for an op, if any.
@@ -50,6 +55,7 @@ class Builder:
     ) -> None:
         self._converts = converts
         self.definition = functions.new_definition("step")
+        self.captured: list[Any] = []  # the arguments that follow the feeds
         self._request = request
         self._arguments = {tensor.name: self._add_argument(tensor) for tensor in request.feeds}
         self._late = [state_behind(o.variable) for o in request.outputs if isinstance(o, ReadAfter)]
@@ -73,8 +79,13 @@ class Builder:
     def capture(self, op: tf.Operation) -> None:
         """Stands in for an op whose output is passed as an argument."""
         tensor = op.outputs[0]
-        argument = self._add_argument(tensor)
+        argument = self.pass_in(self.captures[op], like=tensor)
         functions.add_node(self.definition, op.name, "Identity", [argument], T=tensor.dtype)
+
+    def pass_in(self, value: Any, like: tf.Tensor | None = None) -> str:
+        """Adds an argument for which every call passes this eager tensor."""
+        self.captured.append(value)
+        return self._add_argument(value if like is None else like)
 
     def finish(self) -> None:
         self._take_input_first()
@@ -151,7 +162,7 @@ class Builder:
         return name
 
     def _controls(self, op: tf.Operation) -> list[str]:
-        return [f"^{other.name}" for other in op.control_inputs if other in self._included]
+        return sorted(f"^{other.name}" for other in op.control_inputs if other in self._included)
 
     def _reference(self, tensor: tf.Tensor) -> str:
         name = tensor.name

@@ -85,8 +85,7 @@ class Engine:
             if (its_feeds, its_targets) == (feeds, targets) and set(outputs) < set(its_outputs):
                 extra = [output for output in lowered.outputs if output.name not in outputs]
                 if all(isinstance(e, tf.Tensor) and e.op.type.endswith("Summary") for e in extra):
-                    own = [getattr(output, "variable", output) for output in request.outputs]
-                    running = set(needed_ops([*own, *request.targets], feeds))
+                    running = set(needed_ops(request.elements(), feeds))
                     added = needed_ops(extra, feeds, running)
                     if len(added) <= _FEW_OPS and all(op.type in _CHEAP_OPS for op in added):
                         return lowered
@@ -139,7 +138,10 @@ class Engine:
         timeout_ms = options.timeout_in_ms if options.timeout_in_ms > 0 else self._timeout_ms
         logs_placement = self._logs_placement and not lowered.placement_logged
         lowered.placement_logged = True
-        observed = logs_placement or options.trace_level or options.output_partition_graphs
+        wants_graphs = logs_placement or options.output_partition_graphs
+        call = lowered.pooled if wants_graphs or options.trace_level else lowered.function
+        if wants_graphs and not lowered.graphs and lowered.renewed:
+            call = lowered.renewed()
         expired = threading.Event()
 
         def expire() -> None:
@@ -148,11 +150,11 @@ class Engine:
 
         timer = threading.Timer(timeout_ms / 1000, expire)
         timer.daemon = True
-        with tracing.observe(options, metadata, log_placement=logs_placement):
+        with tracing.observe(options, metadata, log_placement=logs_placement, known=lowered.graphs):
             if timeout_ms > 0:
                 timer.start()
             try:
-                return (lowered.pooled if observed else lowered.function)(arguments, canceller)
+                return call(arguments, canceller)
             except tf.errors.CancelledError as error:
                 if not expired.is_set():
                     raise

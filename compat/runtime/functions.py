@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import copy
 import functools
 import itertools
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime import errors, interrupts
+from compat.runtime import errors, interrupts, registry
 from compat.runtime.internals import execution
 
 _numbers = itertools.count()
@@ -75,7 +75,7 @@ def call_attributes(config: Any = None, *, optimize: bool) -> tuple[Any, ...]:
 
 
 class Function:
-    """Keeps a definition registered for as long as this object lives."""
+    """Calls a definition, which stays registered for as long as this object lives."""
 
     def __init__(
         self,
@@ -84,9 +84,10 @@ class Function:
         *,
         graph: tf.Graph | None = None,
         may_block: bool = False,
+        registration: registry.Registration | None = None,
     ) -> None:
-        execution.add_function(definition)
-        self.name: str = definition.signature.name
+        self._registration = registration or registry.register(definition)
+        self.name: str = self._registration.name
         self._op, self._device = self.name, ""
         self._attributes = attributes or _plain_attributes()
         self._outputs = len(definition.signature.output_arg)
@@ -108,10 +109,13 @@ class Function:
         except tf.errors.OpError as error:
             raise errors.graph_error(error, self._graph) from None
 
-    def __del__(self) -> None:
-        # The interpreter may be shutting down, with the context already gone.
-        with contextlib.suppress(Exception):
-            execution.remove_function(self.name)
+    def new_instance(self) -> Function:
+        """The same function, which the runtime optimizes and gives kernels afresh."""
+        config = tf.compat.v1.ConfigProto.FromString(self._attributes[-1])
+        config.experimental.session_metadata.name = unique_name("instance")
+        other = copy.copy(self)
+        other._attributes = (*self._attributes[:-1], config.SerializeToString())
+        return other
 
 
 @functools.cache

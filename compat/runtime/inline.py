@@ -8,6 +8,7 @@ A function that is called through a `StatefulPartitionedCall` op stays on the ca
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
 import statistics
 import threading
@@ -18,7 +19,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime import functions, replay
+from compat.runtime import functions, registry, replay
 from compat.runtime.feeds import HOST
 from compat.runtime.internals import execution
 from compat.runtime.state import SessionState
@@ -27,6 +28,7 @@ Call = Callable[[list[Any], Any], list[Any]]
 
 _MAX_NODES = 2000
 _MAX_PADDING = 16
+_FLOAT = tf.float32.as_datatype_enum
 # Stateful ops that keep no state in their kernel and never wait for another op of the same call.
 _HARMLESS_STATE = (
     "Var", "Read", "Assign", "Resource", "Stateful", "IteratorGetNext", "IteratorFromStringHandle",
@@ -36,8 +38,9 @@ _CONTROL_FLOW = ("Switch", "Merge", "Enter", "If", "While", "Case", "Partitioned
 
 # Steps slower than this stay with the pools. Faster ones are timed each way, once they are hot.
 _SMALL_STEP_SECS = 0.01
-_TINY_STEP_SECS = 0.001
 _HOT_SECS = 0.3
+# A way that needs an instantiation of its own is tried once that would add no more than this.
+_SETUP_SHARE = 0.05
 _TRIAL_ROUNDS = 4
 _TRIAL_SECS = 0.01
 # Timings are noisy, so a near tie goes to the pools, which can use every core.
@@ -95,55 +98,67 @@ class _Arities:
 _arities = _Arities()
 
 
+class _NoArityLeft(Exception):
+    pass
+
+
+class _Registration(registry.Registration):
+    """Registers a copy of the definition that has an arity of its own."""
+
+    def __init__(self, original: Any) -> None:
+        inputs, outputs = len(original.signature.input_arg), len(original.signature.output_arg)
+        self._arity = _arities.take(inputs, outputs)
+        if self._arity is None:
+            registry.forget()
+            self._arity = _arities.take(inputs, outputs)
+        if self._arity is None:
+            raise _NoArityLeft
+        self.padding = self._arity[0] - inputs
+        definition = copy.deepcopy(original)
+        for index in range(self.padding):
+            definition.signature.input_arg.add(name=f"compat_padding_{index}", type=_FLOAT)
+        super().__init__(definition)
+
+    def __del__(self) -> None:
+        with contextlib.suppress(Exception):  # the interpreter may be shutting down
+            if self._arity is not None:
+                _arities.give_back(self._arity)
+                super().__del__()
+
+
 class InlineFunction(functions.Function):
-    def __init__(
-        self,
-        original: Any,
-        arity: tuple[int, int],
-        config: bytes,
-        state: SessionState,
-        **options: Any,
-    ) -> None:
-        self._arity = arity
-        definition = type(original)()
-        definition.CopyFrom(original)
+    def __init__(self, original: Any, config: bytes, state: SessionState, **options: Any) -> None:
+        definition = self._definition = copy.deepcopy(original)
         replay.keep_input(definition, state)
-        self._definition = definition
         signature = definition.signature
         signature.name = functions.unique_name("inline")
-        padding = arity[0] - len(signature.input_arg)
-        self._padding = [execution.EagerTensor(0.0, HOST, tf.float32.as_datatype_enum)] * padding
-        for index in range(padding):
-            signature.input_arg.add(
-                name=f"compat_padding_{index}", type=tf.float32.as_datatype_enum
-            )
         # The call is inlined, and then only what a result depends on is kept.
-        targets = [f"^{name}" for name in definition.control_ret.values()]
+        targets = sorted(f"^{name}" for name in definition.control_ret.values())
         signature.output_arg.add(name="compat_done", type=tf.bool.as_datatype_enum)
         definition.ret["compat_done"] = functions.add_constant(
             definition, "compat_end", True, tf.bool, targets
         )
-
-        inputs, outputs = (
-            [arg.type for arg in args] for args in (signature.input_arg, signature.output_arg)
-        )
-        attributes = ("Tin", inputs, "Tout", outputs, "f", signature.name, "config_proto", config)
-        super().__init__(definition, (*attributes, "config", "", "executor_type", ""), **options)
+        known = registry.register(definition, _Registration)
+        self._padding = [execution.EagerTensor(0.0, HOST, _FLOAT)] * known.padding
+        inputs = [arg.type for arg in signature.input_arg] + [_FLOAT] * known.padding
+        outputs = [arg.type for arg in signature.output_arg]
+        types = ("Tin", inputs, "Tout", outputs, "f", known.name)
+        attributes = (*types, "config", "", "executor_type", "", "config_proto", config)
+        super().__init__(definition, attributes, registration=known, **options)
         self._op, self._device = "StatefulPartitionedCall", execution.host_device()
 
     @classmethod
-    def create(cls, original: Any, *arguments: Any, **options: Any) -> InlineFunction | None:
+    def create(cls, *arguments: Any, **options: Any) -> InlineFunction | None:
         """Returns None if too many like it are alive."""
-        signature = original.signature
-        arity = _arities.take(len(signature.input_arg), len(signature.output_arg) + 1)
-        return cls(original, arity, *arguments, **options) if arity else None
+        try:
+            return cls(*arguments, **options)
+        except _NoArityLeft:
+            return None
 
     def call(self, inputs: list[Any], canceller: Any) -> list[Any]:
         """Its results end with one more than the original's."""
-        if self._padding:
-            inputs = inputs + self._padding
         try:
-            return self(inputs, canceller)
+            return self(inputs + self._padding if self._padding else inputs, canceller)
         except tf.errors.OpError as error:
             raise replay.locate(error, self._definition, inputs, self._graph) from None
 
@@ -154,10 +169,6 @@ class InlineFunction(functions.Function):
             return self.call(inputs, canceller)
         finally:
             execution.limit_kernel_threads(execution.ANY_NUMBER_OF_THREADS)
-
-    def __del__(self) -> None:
-        _arities.give_back(self._arity)
-        super().__del__()
 
 
 class Tuner:
@@ -170,9 +181,9 @@ class Tuner:
         self._owner = owner
         pooled = self._pooled = owner.pooled
         self._ways: list[Call] = [inline.call, pooled]
-        self._way = inline.call if small else pooled
         if execution.may_limit_kernel_threads():
             self._ways.insert(0, inline.call_alone)
+        self._way = self._ways[0] if small else pooled
         self._lock = threading.Lock()
         weak_self: Any = weakref.proxy(self)  # with no cycle, closing frees the functions at once
         self._script = Tuner._plan(weak_self)
@@ -196,13 +207,15 @@ class Tuner:
         if fastest > _SMALL_STEP_SECS:
             self._settle(self._pooled)
             return
-        if fastest < _TINY_STEP_SECS and self._way != self._pooled:
-            self._way = self._ways[0]
-        spent = 0.0
-        while spent < max(_HOT_SECS, 5 * setup):  # so that a second instantiation is a small cost
-            spent += yield
-        times: dict[Call, list[float]] = {way: [] for way in self._ways}
-        for way in self._ways * _TRIAL_ROUNDS:
+        yield from _wait(_HOT_SECS)
+        if self._way != self._pooled and len(self._ways) > 2:
+            self._way = yield from Tuner._fastest(self, self._ways[:-1])
+        yield from _wait(setup / _SETUP_SHARE - _HOT_SECS)
+        self._settle((yield from Tuner._fastest(self, self._ways)))
+
+    def _fastest(self, ways: list[Call]) -> Any:
+        times: dict[Call, list[float]] = {way: [] for way in ways}
+        for way in ways * _TRIAL_ROUNDS:
             self._way = way
             yield
             block: list[float] = []
@@ -210,8 +223,14 @@ class Tuner:
                 block.append((yield))
             times[way].append(statistics.fmean(block))
         typical = {way: statistics.median(blocks) for way, blocks in times.items()}
-        typical[self._pooled] *= _POOL_ADVANTAGE
-        self._settle(min(typical, key=typical.__getitem__))
+        if self._pooled in typical:
+            typical[self._pooled] *= _POOL_ADVANTAGE
+        return min(typical, key=typical.__getitem__)
 
     def _settle(self, winner: Call) -> None:
         self._way = self._owner.function = winner
+
+
+def _wait(seconds: float) -> Any:
+    while seconds > 0:
+        seconds -= yield

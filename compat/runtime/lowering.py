@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime import functions, inline, references, rewriting
+from compat.runtime import batch_sizes, functions, inline, references, registry, rewriting
 from compat.runtime.builder import INPUT_OPS, Builder, Request
 from compat.runtime.configuration import runs_op_by_op
 from compat.runtime.internals import execution
@@ -33,13 +33,19 @@ class Lowered:
         pooled: Calls it in the ordinary way, which can be traced.
         captures: The arguments that follow the feeds.
         outputs: What its results are, once it is in a session's cache.
+        renewed: Gives a `pooled` that has never been called, if that changes no result.
+        graphs: What the runtime made of it, once that has been asked for.
     """
 
     function: inline.Call
     pooled: inline.Call
     captures: list[Any]
     outputs: Sequence[Any] = ()
+    renewed: Callable[[], inline.Call] | None = None
     placement_logged = False
+
+    def __init__(self) -> None:
+        self.graphs: list[Any] = []
 
 
 class Lowerer:
@@ -60,26 +66,30 @@ class Lowerer:
             graph.finalized and (self._may_inline or self._xla) and not runs_op_by_op(config)
         )
         self._converts = worthwhile and references.convertible(graph, any_size=self._xla)
-        self._converted_version = graph.version
+        self._final_version = graph.version if graph.finalized else None
         self._converted: dict[str, Any] = {}
         self._requests: weakref.WeakKeyDictionary[Lowered, Request] = weakref.WeakKeyDictionary()
+        self._sizes_batches = graph.finalized and not runs_op_by_op(config)
+        self._sized: weakref.WeakSet[Lowered] = weakref.WeakSet()
 
     def bind(self, tensor: tf.Tensor, value: Any) -> None:
         """Gives a tensor, the only output of its op, this eager value in all later functions."""
         self._values[tensor.name] = value
 
     def lower(self, request: Request) -> Lowered:
-        if self._converts and self._graph.version != self._converted_version:
-            self._stop_converting()
+        if self._final_version not in (None, self._graph.version):
+            self._stop_assuming()
         lowered = Lowered()
         self._fill(lowered, request)
-        if self._converts:
+        if self._final_version is not None:
             self._requests[lowered] = request
         return lowered
 
     def _fill(self, lowered: Lowered, request: Request) -> None:
         builder = Builder(request, self._value_of, converts=self._converts)
         definition = builder.definition
+        if self._sizes_batches and batch_sizes.overridden(request.feeds, builder.ops):
+            self._stop_sizing_batches()
         if self._config.graph_options.place_pruned_graph:
             self._placer.check(builder.ops)
         for op in builder.ops:
@@ -87,7 +97,13 @@ class Lowerer:
                 builder.capture(op)
                 continue
             node = builder.copy(op)
-            self._rewriter.rewrite(definition, node, op)
+            self._rewriter.rewrite(definition, node, op, builder.pass_in)
+            if (
+                op.type == "IteratorGetNext"
+                and self._sizes_batches
+                and batch_sizes.declare(node, op)
+            ):
+                self._sized.add(lowered)
             if self._converts and op.type == "VariableV2" and op.name not in self._converted:
                 self._converted[op.name] = type(node)(
                     op=node.op, device=node.device, attr=node.attr
@@ -107,7 +123,9 @@ class Lowerer:
         }
         pooled = functions.Function(definition, attributes, **options)
         lowered.function = lowered.pooled = pooled
-        lowered.captures = list(builder.captures.values())
+        if registry.has_stateless_kernels(definition):
+            lowered.renewed = pooled.new_instance
+        lowered.captures = builder.captured
         if tuned and (
             other := inline.InlineFunction.create(
                 definition, attributes[-1], self._state, **options
@@ -116,14 +134,27 @@ class Lowerer:
             small = not _mentions(types, ("Conv",)) and _weights(builder.ops) <= _FEW_WEIGHTS
             lowered.function = inline.Tuner(weakref.proxy(lowered), other, small=small)
 
-    def _stop_converting(self) -> None:
+    def _stop_assuming(self) -> None:
         """The program has unfinalised the graph and added to it."""
-        self._converts = False
-        references.convert_back(list(self._converted.values()))
-        for node in self._converted.values():
-            self._state.also_owns(node, "VariableV2")
-        for lowered, request in list(self._requests.items()):
-            self._fill(lowered, request)
+        self._final_version = None
+        if self._converts:
+            self._converts = self._sizes_batches = False
+            references.convert_back(list(self._converted.values()))
+            for node in self._converted.values():
+                self._state.also_owns(node, "VariableV2")
+            self._fill_again(list(self._requests))
+        else:
+            self._stop_sizing_batches()
+
+    def _stop_sizing_batches(self) -> None:
+        self._sizes_batches = False
+        self._fill_again(list(self._sized))
+
+    def _fill_again(self, functions: list[Lowered]) -> None:
+        self._sized.clear()
+        for lowered in functions:
+            lowered.graphs, lowered.renewed = [], None
+            self._fill(lowered, self._requests[lowered])
 
     def _value_of(self, op: tf.Operation) -> Any:
         name = f"{op.name}:0"

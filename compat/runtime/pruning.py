@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Container, Iterable
 from typing import Any
 
 import tensorflow as tf
 
 _PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
+_NAME = operator.attrgetter("name")
 
 
 def needed_ops(
@@ -33,5 +35,5 @@ def needed_ops(
             continue
         found[op] = None
         pending += [tensor.op for tensor in op.inputs if tensor.name not in fed]
-        pending += op.control_inputs
+        pending += sorted(op.control_inputs, key=_NAME)  # their own order varies from run to run
     return list(found)

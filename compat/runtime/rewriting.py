@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime import functions, randomness
+from compat.runtime import functions, randomness, registry
 from compat.runtime.internals import execution
 from compat.runtime.placement import Placer
 from compat.runtime.state import SessionState, owns_state
@@ -24,10 +24,15 @@ class Rewriter:
         self._placer = placer
         self._streams = randomness.RandomStreams(state)
         self._callees: dict[tuple[str, str | None], str] = {}
-        self._copies: list[functions.Function] = []
+        self._copies: list[registry.Registration] = []
 
-    def rewrite(self, definition: Any, node: Any, op: tf.Operation) -> None:
-        """Adapts the node of `definition` that was copied from `op`."""
+    def rewrite(
+        self, definition: Any, node: Any, op: tf.Operation, pass_in: Callable[[Any], str]
+    ) -> None:
+        """Adapts the node of `definition` that was copied from `op`.
+
+        `pass_in` makes an eager tensor an argument, and returns that argument's name.
+        """
         node.device = self._placer.request(node.device)
         if node.op == "MakeIterator" and _reads_from_memory(op.inputs[0].op):
             _forgo_read_ahead(definition, node, op.inputs[0].op)
@@ -41,7 +46,7 @@ class Rewriter:
                 "tf.Variable between runs instead.",
             )
         if node.op in _ITERATORS:
-            self._attach_iterator(definition, node)
+            self._attach_iterator(definition, node, pass_in)
         elif owns_state(node.op):
             self._state.adopt(node, self._placer.home(op))
         else:
@@ -110,22 +115,19 @@ class Rewriter:
             return name
         # An imported function may bear the name of a different one in this process.
         copy.signature.name = functions.unique_name("callee")
-        self._copies.append(functions.Function(copy))
+        self._copies.append(registry.Registration(copy))
         return copy.signature.name
 
-    def _attach_iterator(self, definition: Any, node: Any) -> None:
+    def _attach_iterator(self, definition: Any, node: Any, pass_in: Callable[[Any], str]) -> None:
         factory = None
         if node.op == "OneShotIterator":
             factory = self._callee(node.attr.pop("dataset_factory").func.name, None)
         node.device = self._placer.nearest(node.device or "/device:CPU:0")
         handle = self._state.iterator(node, node.device, factory)
-        text = functions.add_constant(
-            definition, f"{node.name}/compat_handle", handle, tf.string, node.input
-        )
         lookup = definition.node_def.add(
             name=f"{node.name}/compat_lookup",
             op="IteratorFromStringHandleV2",
-            input=[text],
+            input=[pass_in(handle), *node.input],
             device=node.device,
         )
         for key in ("output_types", "output_shapes"):

@@ -12,6 +12,10 @@ from compat.runtime.internals import execution
 
 _REFERENCE_VARIABLES = ("Variable", "VariableV2")
 
+# Names of containers that closed sessions have left empty. Under the same name, the same graph
+# gives the same functions, which `registry` may still have.
+_empty_containers: list[str] = []
+
 
 @functools.cache
 def owns_state(op_type: str) -> bool:
@@ -25,9 +29,12 @@ class SessionState:
     """Names a session's state, so that its functions share it and other sessions' do not."""
 
     def __init__(self) -> None:
-        self._container = functions.unique_name("session").replace("_", "-")
+        try:
+            self._container = _empty_containers.pop()
+        except IndexError:
+            self._container = _new_container()
         self._owners: dict[tuple[bytes, bytes, str], Any] = {}
-        self._iterators: dict[str, tuple[bytes, Any]] = {}
+        self._iterators: dict[str, tuple[Any, Any]] = {}
         self._setup = functions.new_definition("setup")
 
     def adopt(self, node: Any, device: str) -> None:
@@ -62,7 +69,7 @@ class SessionState:
             setup, self._setup = self._setup, functions.new_definition("setup")
             functions.Function(setup)()
 
-    def iterator(self, node: Any, device: str, factory: str | None) -> bytes:
+    def iterator(self, node: Any, device: str, factory: str | None) -> Any:
         """Returns the string handle of the node's iterator, made on first use.
 
         `factory` names the function that builds the dataset of a one-shot iterator.
@@ -77,7 +84,7 @@ class SessionState:
                 )
                 if factory is not None:
                     tf.raw_ops.MakeIterator(dataset=_call(factory, device), iterator=handle)
-                text = tf.raw_ops.IteratorToStringHandle(resource_handle=handle).numpy()
+                text = tf.raw_ops.IteratorToStringHandle(resource_handle=handle)
             self._iterators[key] = text, (handle, deleter)
         return self._iterators[key][0]
 
@@ -92,11 +99,18 @@ class SessionState:
         self.release_iterators()
         definition = functions.new_definition("release")
         owners, self._owners = self._owners, {}
+        container, self._container = self._container, _new_container()
         for index, owner in enumerate(owners.values()):
             owner.name = f"owner_{index}"
             _add_release(definition, owner)
         if definition.node_def:
             functions.Function(definition)()
+        if all(owner.op == "VarHandleOp" for owner in owners.values()):
+            _empty_containers.append(container)
+
+
+def _new_container() -> str:
+    return functions.unique_name("session").replace("_", "-")
 
 
 def _call(factory: str, device: str) -> Any:

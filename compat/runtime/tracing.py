@@ -17,8 +17,13 @@ from compat.runtime.logs import warn_once
 
 
 @contextlib.contextmanager
-def observe(options: Any, metadata: Any, *, log_placement: bool) -> Iterator[None]:
-    """Records what `options` asks for about the functions that run in the block."""
+def observe(
+    options: Any, metadata: Any, *, log_placement: bool, known: list[Any] | None = None
+) -> Iterator[None]:
+    """Records what `options` asks for about the functions that run in the block.
+
+    The runtime shows a function's graphs at its first call alone. `known` keeps them for later.
+    """
     if options.debug_options.debug_tensor_watch_opts:
         raise NotImplementedError(
             "RunOptions.debug_options (tfdbg) is not supported. To see a failing op's inputs, "
@@ -36,7 +41,14 @@ def observe(options: Any, metadata: Any, *, log_placement: bool) -> Iterator[Non
             yield
         finally:
             collected = execution.stop_collecting_graphs()
-        for graphs in collected.function_graphs:
+        known = [] if known is None else known
+        known += () if known else collected.function_graphs
+        if wants_graphs and not known:
+            warn_once(
+                "RunOptions.output_partition_graphs gave nothing for a step that has already run "
+                "without it. Ask for the graphs at the step's first run."
+            )
+        for graphs in known:
             if wants_graphs:
                 metadata.partition_graphs.extend(graphs.partition_graphs)
             for node in graphs.pre_optimization_graph.node if log_placement else ():

@@ -67,9 +67,7 @@ def _part_at_fault(
 
     def ops_for(leaves: list[Any]) -> list[tf.Operation]:
         request = Plan(graph, leaves, ()).request
-        return needed_ops(
-            [*(getattr(o, "variable", o) for o in request.outputs), *request.targets], fed
-        )
+        return needed_ops(request.elements(), fed)
 
     if error.op in ops_for(fetches) and error.op not in ops_for(structure.flatten(caller.fetches)):
         return "fetch"

@@ -74,8 +74,7 @@ def run(
 def _largest_stride(plan: Plan, counter: Any) -> float:
     """How far one run can move the global step. Infinite unless it only ever adds a constant."""
     state = state_behind(counter.graph.as_graph_element(counter))
-    outputs = [getattr(output, "variable", output) for output in plan.request.outputs]
-    running = set(needed_ops([*outputs, *plan.request.targets], ()))
+    running = set(needed_ops(plan.request.elements(), ()))
     stride = 0.0
     for op in running.intersection(state.consumers()):
         if (

@@ -5,10 +5,14 @@ The script runner leaves that to the program's first import of TensorFlow, so th
 variables which the program sets beforehand take effect.
 """
 
+import atexit
+import contextlib
 import functools
+import gc
 import importlib
 import os
 import sys
+from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
@@ -29,7 +33,7 @@ def redirect(options: Options) -> None:
             f"api={_options.api}. Run the code that needs the other api in a process of its own."
         )
     _options = options
-    _choose_keras_2()
+    _set_environment()
     _imports.install(prepare)
     _children.inherit(options)
     if options.removed_names:
@@ -55,8 +59,9 @@ def prepare() -> ModuleType:
 @functools.cache
 def enter_v1() -> ModuleType:
     """Makes TensorFlow behave as 1.15 did, and returns that namespace."""
-    _choose_keras_2()
-    _import_tensorflow_without_keras()
+    _set_environment()
+    with _as_permanent_objects():
+        _import_tensorflow_without_keras()
     _adapt_tensorflow()
     from compat.runtime.internals import legacy
 
@@ -80,6 +85,8 @@ def _prepare_api_1() -> ModuleType:
 
 @functools.cache
 def _prepare_api_2() -> ModuleType:
+    with _as_permanent_objects():
+        importlib.import_module("tensorflow")
     _adapt_tensorflow()
     root = _namespace.root(api=2)
     _finder.serve_estimator_of(root)
@@ -104,8 +111,29 @@ def _adapt_tensorflow() -> None:
     _finder.serve(["tensorflow.python", "tensorflow.tools", "tensorflow_estimator", "tf_keras"])
 
 
-def _choose_keras_2() -> None:
+def _set_environment() -> None:
     os.environ["TF_USE_LEGACY_KERAS"] = "1"
+    # Otherwise the thread that calls a oneDNN kernel sleeps while it waits for the pool to wake.
+    os.environ.setdefault("TF_ONEDNN_THREADPOOL_USE_CALLER_THREAD", "1")
+
+
+@contextlib.contextmanager
+def _as_permanent_objects() -> Iterator[None]:
+    """Spares the garbage collector the objects of TensorFlow's import, which never die.
+
+    Building a graph sets off full collections, and each would visit them all.
+    """
+    if "tensorflow" in sys.modules or not gc.isenabled():
+        yield
+        return
+    gc.collect()
+    gc.disable()
+    try:
+        yield
+        gc.freeze()
+        atexit.register(gc.unfreeze)  # the program's older objects still get their finalisers
+    finally:
+        gc.enable()
 
 
 def _import_tensorflow_without_keras() -> None:

@@ -70,6 +70,10 @@ def remove_function(name: str) -> None:
     context.context().remove_function(name)
 
 
+def has_function(name: str) -> bool:
+    return context.context().has_function(name)
+
+
 def function_names() -> set[str]:
     return set(context.context().list_function_names())
 

@@ -7,14 +7,36 @@ recur and most bytes are tensor contents, so this prints each attribute once and
 from __future__ import annotations
 
 import functools
+import hashlib
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 from google.protobuf import text_format
 
-_ESCAPES = np.array([b"\\%03o" % byte for byte in range(256)], "S4")
+from compat.train.checkpoints import files
+
+_ESCAPES = np.array([b"\\%03o" % byte for byte in range(256)], "S4").view(np.uint32)
 _SMALL_BYTES = 256
+
+_last_written: dict[str, Any] = {}
+
+
+def write(graph_def: Any, path: str) -> None:
+    """Leaves the file alone if it is still the one that this process wrote for an equal graph."""
+    digest = hashlib.sha256(graph_def.SerializeToString(deterministic=True)).digest()
+    if _last_written.get(path) != (digest, _stamp(path)):
+        files.write_atomically(path, render(graph_def))
+        _last_written.clear()
+        _last_written[path] = digest, _stamp(path)
+
+
+def _stamp(path: str) -> tuple[int, int] | None:
+    try:
+        status = files.gfile.stat(path)
+    except tf.errors.NotFoundError:
+        return None
+    return status.length, status.mtime_nsec
 
 
 def render(graph_def: Any) -> bytes:
@@ -56,7 +78,7 @@ def _attr(key: str, value: Any) -> bytes:
         print_attr = _attr_text if len(serialized) <= 4 * _SMALL_BYTES else _attr_text.__wrapped__
         return print_attr(key, serialized)
     value.tensor.tensor_content = b"?"
-    escaped = _ESCAPES[np.frombuffer(content, np.uint8)].tobytes()
+    escaped = _ESCAPES.take(np.frombuffer(content, np.uint8)).tobytes()
     before, _, after = _attr_text(key, value.SerializeToString()).rpartition(b'"?"')
     return b"".join([before, b'"', escaped, b'"', after])
 

@@ -83,7 +83,7 @@ class GraphWriter:
         return bool(saved)
 
     def write_graph_text(self, path: str) -> None:
-        files.write_atomically(path, graph_text.render(self.graph.as_graph_def(add_shapes=True)))
+        graph_text.write(self.graph.as_graph_def(add_shapes=True), path)
 
     @functools.cached_property
     def _meta_graph(self) -> bytes:
