@@ -35,6 +35,17 @@ def find_call() -> tuple[Any, FrameType | None]:
     return None, None
 
 
+def batch_size_in(loop: FrameType) -> int | None:
+    """The `batch_size` that Keras's loop was given, which it does not tell callbacks."""
+    variables = loop.f_locals
+    size = variables.get("batch_size")
+    # Before Python 3.13 this is a copy that stays with the frame and holds the input pipeline too.
+    # Left filled, it makes the loop stall on return about three times as often.
+    if type(variables) is dict and variables is not loop.f_globals:
+        variables.clear()
+    return size
+
+
 def watch_for_errors(callback_list: Any, release: Callable[[], None]) -> Callable[[], None]:
     """Has `release` called if any callback of the list raises. Returns what undoes this."""
     if "_compat_watch" not in vars(callback_list):

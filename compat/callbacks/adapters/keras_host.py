@@ -89,7 +89,7 @@ class KerasHost(_KerasCallback):
             getattr(model, "optimizer", None),
             epochs=params.get("epochs"),
             steps=params.get("steps"),
-            batch_size=None if loop is None else loop.f_locals.get("batch_size"),
+            batch_size=None if loop is None else keras_call.batch_size_in(loop),
             verbose={"auto": 1}.get(params.get("verbose", 0), params.get("verbose", 0)),
             metric_names=[] if phase == "predict" else ["loss"],
             build=self._build,
