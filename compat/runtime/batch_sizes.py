@@ -13,8 +13,8 @@ from typing import Any
 import tensorflow as tf
 
 from compat.runtime.internals import execution
+from compat.runtime.prefetch import is_only_read
 
-_ITERATOR_USERS = ("MakeIterator", "IteratorGetNext", "IteratorToStringHandle")
 _BATCHING = ("BatchDataset", "BatchDatasetV2", "PaddedBatchDataset", "PaddedBatchDatasetV2")
 _MAPS = ("MapDataset", "ParallelMapDataset", "ParallelMapDatasetV2")
 _SHUFFLES = ("ShuffleDataset", "ShuffleDatasetV2", "ShuffleDatasetV3")
@@ -27,11 +27,9 @@ _SELECTING = ("RepeatDataset", "TakeDataset", "SkipDataset", *_COPYING)
 def declare(node: Any, op: tf.Operation) -> bool:
     """Gives an `IteratorGetNext` node its batch size, if the graph as it stands proves one."""
     iterator = op.inputs[0]
+    if iterator.op.type != "IteratorV2" or not is_only_read(iterator.op):
+        return False
     users = iterator.consumers()
-    if iterator.op.type != "IteratorV2" or any(u.type not in _ITERATOR_USERS for u in users):
-        return False
-    if iterator.op.get_attr("shared_name"):
-        return False
     sizes = {_full_size(user.inputs[0].op) for user in users if user.type == "MakeIterator"}
     size = sizes.pop() if len(sizes) == 1 else None
     if size is None:

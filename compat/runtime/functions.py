@@ -62,15 +62,18 @@ def add_target(definition: Any, node_name: str) -> None:
     definition.control_ret[name] = node_name
 
 
-def call_attributes(config: Any = None, *, optimize: bool) -> tuple[Any, ...]:
+def call_attributes(config: Any = None, *, optimize: bool, fuse: bool = True) -> tuple[Any, ...]:
     """The attributes of a call. Optimizing costs tens of milliseconds, once per function."""
     call = tf.compat.v1.ConfigProto(allow_soft_placement=True)
     if config is not None:
         call.graph_options.CopyFrom(config.graph_options)
         call.experimental.CopyFrom(config.experimental)
         call.experimental.ClearField("executor_type")
+    options = call.graph_options.rewrite_options
     if not optimize:
-        call.graph_options.rewrite_options.disable_meta_optimizer = True
+        options.disable_meta_optimizer = True
+    if not fuse and options.remapping == options.DEFAULT:
+        options.remapping = options.OFF
     return ("executor_type", "", "config_proto", call.SerializeToString())
 
 

@@ -22,6 +22,8 @@ _FEW_WEIGHTS = 1_000_000
 
 _BLOCKING = ("Queue", "Iterator", "Reader", "Barrier", "Unstage", "Stage", "Accumulator")
 _LONG_RUNNING = ("While", "LoopCond", "PartitionedCall", "Dataset", "Collective", "Recv")
+# In a small step without these, fusing costs time: a fused MatMul repacks its weights at each call.
+_WORTH_FUSING = ("BatchNorm", "Erf")
 _HEAVY = ("MatMul", "Conv", "Einsum", "PartitionedCall", "While", "LoopCond", "RNN", "LSTM")
 
 
@@ -116,7 +118,9 @@ class Lowerer:
         tuned = optimize and self._may_inline and inline.suits(definition)
         if tuned or self._converts:
             references.read_before_updates(definition)
-        attributes = functions.call_attributes(self._config, optimize=optimize)
+        small = tuned and not _mentions(types, ("Conv",)) and _weights(builder.ops) <= _FEW_WEIGHTS
+        fuse = not small or _mentions(types, _WORTH_FUSING)
+        attributes = functions.call_attributes(self._config, optimize=optimize, fuse=fuse)
         options: Any = {
             "graph": self._graph,
             "may_block": _mentions(types, _BLOCKING + _LONG_RUNNING),
@@ -131,7 +135,6 @@ class Lowerer:
                 definition, attributes[-1], self._state, **options
             )
         ):
-            small = not _mentions(types, ("Conv",)) and _weights(builder.ops) <= _FEW_WEIGHTS
             lowered.function = inline.Tuner(weakref.proxy(lowered), other, small=small)
 
     def _stop_assuming(self) -> None:

@@ -11,6 +11,7 @@ import tensorflow as tf
 from compat.runtime import functions, randomness, registry
 from compat.runtime.internals import execution
 from compat.runtime.placement import Placer
+from compat.runtime.prefetch import Prefetcher, Route
 from compat.runtime.state import SessionState, owns_state
 
 _ITERATORS = ("Iterator", "IteratorV2", "OneShotIterator")
@@ -23,6 +24,7 @@ class Rewriter:
         self._state = state
         self._placer = placer
         self._streams = randomness.RandomStreams(state)
+        self._prefetcher = Prefetcher(graph, placer)
         self._callees: dict[tuple[str, str | None], str] = {}
         self._copies: list[registry.Registration] = []
 
@@ -34,7 +36,12 @@ class Rewriter:
         `pass_in` makes an eager tensor an argument, and returns that argument's name.
         """
         node.device = self._placer.request(node.device)
-        if node.op == "MakeIterator" and _reads_from_memory(op.inputs[0].op):
+        route = self._route(op)
+        if route is not None:
+            route.move(node)
+            if node.op not in _ITERATORS:
+                return
+        elif node.op == "MakeIterator" and _reads_from_memory(op.inputs[0].op):
             _forgo_read_ahead(definition, node, op.inputs[0].op)
         if not _needs_attention(node.op):
             return
@@ -46,11 +53,16 @@ class Rewriter:
                 "tf.Variable between runs instead.",
             )
         if node.op in _ITERATORS:
-            self._attach_iterator(definition, node, pass_in)
+            self._attach_iterator(definition, node, route, pass_in)
         elif owns_state(node.op):
             self._state.adopt(node, self._placer.home(op))
         else:
             self._adapt(definition, node, node.name)
+
+    def _route(self, op: tf.Operation) -> Route | None:
+        if op.type in ("MakeIterator", "IteratorGetNext", "IteratorToStringHandle"):
+            op = op.inputs[-1].op
+        return self._prefetcher.route(op) if op.type in _ITERATORS else None
 
     def _adapt(self, definition: Any, node: Any, stream: str | None) -> bool:
         """Returns whether the node changed. `stream` is None within an input pipeline."""
@@ -118,12 +130,14 @@ class Rewriter:
         self._copies.append(registry.Registration(copy))
         return copy.signature.name
 
-    def _attach_iterator(self, definition: Any, node: Any, pass_in: Callable[[Any], str]) -> None:
+    def _attach_iterator(
+        self, definition: Any, node: Any, route: Route | None, pass_in: Callable[[Any], str]
+    ) -> None:
         factory = None
         if node.op == "OneShotIterator":
             factory = self._callee(node.attr.pop("dataset_factory").func.name, None)
         node.device = self._placer.nearest(node.device or "/device:CPU:0")
-        handle = self._state.iterator(node, node.device, factory)
+        handle = self._state.iterator(node, node.device, factory, route and route.start)
         lookup = definition.node_def.add(
             name=f"{node.name}/compat_lookup",
             op="IteratorFromStringHandleV2",

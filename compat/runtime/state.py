@@ -8,6 +8,7 @@ from typing import Any
 import tensorflow as tf
 
 from compat.runtime import functions
+from compat.runtime.feeds import HOST
 from compat.runtime.internals import execution
 
 _REFERENCE_VARIABLES = ("Variable", "VariableV2")
@@ -69,10 +70,11 @@ class SessionState:
             setup, self._setup = self._setup, functions.new_definition("setup")
             functions.Function(setup)()
 
-    def iterator(self, node: Any, device: str, factory: str | None) -> Any:
+    def iterator(self, node: Any, device: str, factory: str | None, start: Any = None) -> Any:
         """Returns the string handle of the node's iterator, made on first use.
 
-        `factory` names the function that builds the dataset of a one-shot iterator.
+        `factory` names the function that builds the dataset of a one-shot iterator. If that
+        is to stay on the host, `start(dataset, iterator)` connects the two.
         """
         key = node.attr["shared_name"].s.decode() or node.name
         if key not in self._iterators:
@@ -82,7 +84,9 @@ class SessionState:
                 handle, deleter = tf.raw_ops.AnonymousIteratorV2(
                     output_types=types, output_shapes=shapes
                 )
-                if factory is not None:
+                if factory is not None and start is not None:
+                    start(_call(factory, HOST), handle)
+                elif factory is not None:
                     tf.raw_ops.MakeIterator(dataset=_call(factory, device), iterator=handle)
                 text = tf.raw_ops.IteratorToStringHandle(resource_handle=handle)
             self._iterators[key] = text, (handle, deleter)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from compat.runtime import Session, configuration, inline, references
+from compat.runtime import Session, configuration, inline, references, registry
 from compat.runtime.internals import execution
 
 v1 = tf.compat.v1
@@ -163,6 +163,7 @@ def test_a_fed_array_is_not_shared_with_a_variable(graph):
 
 def test_every_way_of_calling_takes_each_step_exactly_once(graph, monkeypatch):
     monkeypatch.setattr(inline, "_HOT_SECS", 0)
+    monkeypatch.setattr(inline, "_SETUP_SHARE", 10)
     monkeypatch.setattr(inline, "_TRIAL_SECS", 0)
     count, amount = variable("count", 0), v1.placeholder(tf.int32)
     bump = count.assign_add(amount).op
@@ -209,6 +210,7 @@ def test_closing_frees_the_runtimes_wrappers():
     def wrappers():
         return {name for name in execution.function_names() if "PartitionedCall_Tin" in name}
 
+    registry.forget()
     x, before = v1.placeholder(tf.float32), wrappers()
     with Session(config=one_cpu()) as session:
         session.run(x + 1, {x: 1})

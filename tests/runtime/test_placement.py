@@ -1,7 +1,10 @@
+import threading
+
 import numpy as np
 import pytest
 import tensorflow as tf
 
+from compat import estimator
 from compat.runtime import Session
 from compat.runtime.placement import Placer
 
@@ -39,6 +42,116 @@ def test_input_is_prefetched_to_a_second_device(graph):
         session.run(iterator.initializer)
         assert devices_of(session, element, "next") == {CPU[:-1] + "1"}
         assert [session.run(element), session.run(element)] == [1, 2]
+
+
+def two_cpus():
+    return v1.ConfigProto(device_count={"CPU": 2, "GPU": 0})
+
+
+def rows(count=5):
+    return (
+        tf.data.Dataset.range(count).map(lambda i: {"x": tf.cast(i, tf.float32), "y": i}).batch(2)
+    )
+
+
+def drain(session, fetch):
+    seen = []
+    with pytest.raises(tf.errors.OutOfRangeError):
+        while True:
+            seen += session.run(fetch).tolist()
+    return seen
+
+
+@pytest.mark.parametrize("one_shot", [False, True])
+def test_input_follows_the_model_to_its_device(graph, one_shot):
+    make = v1.data.make_one_shot_iterator if one_shot else v1.data.make_initializable_iterator
+    iterator = make(rows())
+    element = iterator.get_next(name="next")
+    with tf.device("/cpu:1"):
+        total = element["x"] * 2 + tf.cast(element["y"], tf.float32)
+    graph.finalize()
+    with Session(config=two_cpus()) as session:
+        if not one_shot:
+            session.run(iterator.initializer)
+        assert devices_of(session, total, "next") == {CPU[:-1] + "1"}
+        assert drain(session, total) == [6, 9, 12]
+        if not one_shot:
+            session.run(iterator.initializer)
+            assert drain(session, total) == [0, 3, 6, 9, 12]
+
+
+def test_prefetched_input_reads_ahead_and_passes_errors_on(graph):
+    second_made = threading.Event()
+
+    def numbers():
+        yield 1.0
+        second_made.set()
+        yield 2.0
+        raise ValueError("bad record")
+
+    dataset = tf.data.Dataset.from_generator(numbers, tf.float32, [])
+    options = tf.data.Options()
+    options.experimental_optimization.inject_prefetch = False
+    iterator = v1.data.make_initializable_iterator(dataset.with_options(options))
+    element = iterator.get_next()
+    with tf.device("/cpu:1"):
+        double = element * 2
+    graph.finalize()
+    with Session(config=two_cpus()) as session:
+        session.run(iterator.initializer)
+        assert session.run(double) == 2
+        assert second_made.wait(60)
+        assert session.run(double) == 4
+        with pytest.raises(tf.errors.InvalidArgumentError, match="bad record"):
+            session.run(double)
+
+
+@pytest.mark.parametrize("reason", ["saved", "text", "used on the host", "feedable"])
+def test_input_that_cannot_move_stays_on_the_host(graph, reason):
+    dataset = rows().map(lambda row: {**row, "z": "text"}) if reason == "text" else rows()
+    iterator = v1.data.make_initializable_iterator(dataset)
+    element = iterator.get_next(name="next")
+    with tf.device("/cpu:1"):
+        double = element["x"] * 2
+    if reason == "saved":
+        tf.data.experimental.make_saveable_from_iterator(iterator)
+    if reason == "feedable":
+        v1.data.Iterator.from_string_handle(v1.placeholder(tf.string), tf.float32)
+    if reason == "used on the host":
+        with tf.device("/cpu:0"):
+            tf.negative(element["x"])
+    graph.finalize()
+    with Session(config=two_cpus()) as session:
+        session.run(iterator.initializer)
+        assert devices_of(session, double, "next") == {CPU}
+
+
+def test_estimator_trains_alike_on_prefetched_input(tmp_path):
+    def loss_on(device):
+        def model_fn(features, mode):
+            with tf.device(device):
+                weight = v1.get_variable("weight", initializer=3.0)
+                loss = tf.reduce_sum((features["x"] * weight - 1) ** 2)
+                step = v1.train.AdamOptimizer(0.1).minimize(loss, v1.train.get_global_step())
+            return estimator.EstimatorSpec(mode, loss=loss, train_op=step)
+
+        config = estimator.RunConfig(session_config=two_cpus())
+        model = estimator.Estimator(model_fn, tmp_path / device[-1], config)
+        return model.train(rows).train(lambda: rows().repeat(), steps=4).evaluate(rows)
+
+    assert loss_on("/cpu:1") == pytest.approx(loss_on("/cpu:0"))
+
+
+@pytest.mark.gpu
+@needs_gpu
+def test_input_is_prefetched_to_the_gpu(graph):
+    iterator = v1.data.make_initializable_iterator(rows())
+    double = iterator.get_next(name="next")["x"] * 2
+    graph.finalize()
+    with Session() as session:
+        session.run(iterator.initializer)
+        assert devices_of(session, double, "next") == {GPU}
+        assert drain(session, double) == [4, 6, 8]
 
 
 @pytest.mark.skipif(not tf.test.is_built_with_gpu_support(), reason="no GPU kernels in this build")

@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 
 from compat import train
-from compat.runtime import Session, configuration, engine
+from compat.runtime import Session, configuration, engine, registry
 from compat.runtime.internals import execution
 
 v1 = tf.compat.v1
@@ -15,6 +15,7 @@ both_variables = pytest.mark.parametrize("resource", [False, True], ids=["refere
 
 
 def our_functions():
+    registry.forget()
     gc.collect()
     return {name for name in execution.function_names() if name.startswith("compat_")}
 

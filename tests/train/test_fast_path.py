@@ -173,6 +173,24 @@ def test_a_step_that_jumps_does_not_overshoot_by_a_run(graph):
         assert session.run_until_stop(step) == 21
 
 
+def test_graph_text_is_written_again_only_if_the_graph_or_the_file_changed(graph, tmp_path):
+    path = tmp_path / "graph.pbtxt"
+
+    def written():
+        graph_text.write(graph.as_graph_def(), str(path))
+        return path.stat().st_ino, path.read_text()
+
+    tf.constant(1, name="first")
+    original = written()
+    assert written() == original
+    path.write_text("edited")
+    assert written()[1] == original[1]
+    path.unlink()
+    assert written()[1] == original[1]
+    tf.constant(2, name="second")
+    assert '"second"' in written()[1]
+
+
 def test_graph_text_parses_back_to_the_graph(graph):
     data = np.random.default_rng(0).random((40, 10))
     dataset = tf.data.Dataset.from_tensor_slices(data).map(lambda row: (row * data[0], 'a "?" \n'))
