@@ -13,7 +13,7 @@ from typing import Any
 import tensorflow as tf
 
 from compat.runtime.internals import execution
-from compat.runtime.prefetch import is_only_read
+from compat.runtime.pipelines import caches_in_memory, constant, is_only_read
 
 _BATCHING = ("BatchDataset", "BatchDatasetV2", "PaddedBatchDataset", "PaddedBatchDatasetV2")
 _MAPS = ("MapDataset", "ParallelMapDataset", "ParallelMapDatasetV2")
@@ -49,9 +49,9 @@ def overridden(feeds: Sequence[tf.Tensor], ops: Sequence[tf.Operation]) -> bool:
 
 
 def _full_size(dataset: tf.Operation) -> int | None:
-    while dataset.type in _SELECTING or _caches_in_memory(dataset):
+    while dataset.type in _SELECTING or caches_in_memory(dataset):
         dataset = dataset.inputs[0].op
-    size = _constant(dataset.inputs[1]) if dataset.type in _BATCHING else None
+    size = constant(dataset.inputs[1]) if dataset.type in _BATCHING else None
     if size is None or size <= 0:
         return None
     length = _length(dataset.inputs[0].op)
@@ -64,12 +64,12 @@ def _length(dataset: tf.Operation) -> float | None:
         shape = dataset.inputs[0].shape
         return shape.as_list()[0] if shape.rank else None
     if dataset.type == "RepeatDataset":
-        count = _constant(dataset.inputs[1])
+        count = constant(dataset.inputs[1])
         if count is None or count < 0:
             return None if count is None else _endless(dataset.inputs[0].op)
         length = _length(dataset.inputs[0].op)
         return length and length * int(count) if count else 0
-    if dataset.type in _COPYING or _caches_in_memory(dataset):
+    if dataset.type in _COPYING or caches_in_memory(dataset):
         return _length(dataset.inputs[0].op)
     # A function that fails costs a finite pipeline an element. A stateful one may end any pipeline.
     if dataset.type in _MAPS and _is_pure(dataset.graph, dataset.get_attr("f").name):
@@ -79,7 +79,7 @@ def _length(dataset: tf.Operation) -> float | None:
 
 def _endless(source: tf.Operation) -> float | None:
     """Repeating stops at a pass that is empty, which a generator or a filter may come to give."""
-    while source.type in _COPYING or _caches_in_memory(source) or source.type in _MAPS:
+    while source.type in _COPYING or caches_in_memory(source) or source.type in _MAPS:
         if source.type in _MAPS and not _is_pure(source.graph, source.get_attr("f").name):
             return None
         source = source.inputs[0].op
@@ -100,12 +100,3 @@ def _is_pure(graph: tf.Graph, function: str) -> bool:
         if signature.is_stateful and "seed2" not in (attr.name for attr in signature.attr):
             return False
     return definition is not None
-
-
-def _caches_in_memory(dataset: tf.Operation) -> bool:
-    """A cache file may hold what another pipeline wrote."""
-    return dataset.type.startswith("CacheDataset") and _constant(dataset.inputs[1]) == b""
-
-
-def _constant(tensor: tf.Tensor) -> Any:
-    return tf.make_ndarray(tensor.op.get_attr("value")) if tensor.op.type == "Const" else None

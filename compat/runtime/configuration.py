@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 import tensorflow as tf
@@ -16,6 +17,8 @@ _TOO_LATE = (
 
 _OP_BY_OP = "COMPAT_OP_BY_OP"
 _defaults = {"xla": False, "mixed_precision": False}
+_CALLER_WORKS = "TF_ONEDNN_THREADPOOL_USE_CALLER_THREAD"
+_threading_open = False
 
 
 def run_op_by_op(config: Any) -> None:
@@ -47,6 +50,26 @@ def set_defaults(*, xla: bool | None = None, mixed_precision: bool | None = None
     """Switches these on or off for every later session of the process."""
     given = {"xla": xla, "mixed_precision": mixed_precision}
     _defaults.update({name: value for name, value in given.items() if value is not None})
+
+
+def leave_threading_to_first_step() -> None:
+    """Lets `choose_threading` act, unless the user has chosen."""
+    global _threading_open
+    if _CALLER_WORKS not in os.environ:
+        os.putenv(_CALLER_WORKS, "0")  # adding a variable is unsafe once other threads run
+        _threading_open = True
+
+
+def choose_threading(*, small: bool) -> None:
+    """Says whether the thread that calls a oneDNN kernel takes a share of its work.
+
+    That suits a step on the calling thread, and slows one on the pools. TensorFlow reads the
+    setting once, at the process's first such kernel.
+    """
+    global _threading_open
+    if _threading_open and small:
+        os.putenv(_CALLER_WORKS, "1")
+    _threading_open = False
 
 
 def effective(config: Any) -> Any:

@@ -178,7 +178,7 @@ class Engine:
             time.sleep(0.001)
         self._plans.clear()
         if not self._running:  # or else a kernel that ignores cancellation still uses the state
-            self.state.release()
+            self.state.release(self.graph)
 
 
 def _closed_error() -> tf.errors.OpError:

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from compat.runtime import batch_sizes, functions, inline, references, registry, rewriting
 from compat.runtime.builder import INPUT_OPS, Builder, Request
-from compat.runtime.configuration import runs_op_by_op
+from compat.runtime.configuration import choose_threading, runs_op_by_op
 from compat.runtime.internals import execution
 from compat.runtime.placement import Placer
 from compat.runtime.state import SessionState
@@ -119,6 +119,8 @@ class Lowerer:
         if tuned or self._converts:
             references.read_before_updates(definition)
         small = tuned and not _mentions(types, ("Conv",)) and _weights(builder.ops) <= _FEW_WEIGHTS
+        if _mentions(types, ("MatMul", "Conv", "Einsum")):
+            choose_threading(small=small)
         fuse = not small or _mentions(types, _WORTH_FUSING)
         attributes = functions.call_attributes(self._config, optimize=optimize, fuse=fuse)
         options: Any = {

@@ -7,19 +7,10 @@ from typing import Any
 import tensorflow as tf
 
 from compat.runtime.feeds import HOST
+from compat.runtime.pipelines import is_only_read
 from compat.runtime.placement import Placer
 
 _COPIED = (tf.float16, tf.bfloat16, tf.float32, tf.float64, tf.int32, tf.int64, tf.uint8, tf.bool)
-
-
-def is_only_read(iterator: tf.Operation) -> bool:
-    """Whether the graph does nothing with an iterator but start it and take its elements."""
-    users = iterator.outputs[0].consumers()
-    return not iterator.get_attr("shared_name") and all(
-        user.type in ("MakeIterator", "IteratorGetNext")
-        or (user.type == "IteratorToStringHandle" and not user.outputs[0].consumers())
-        for user in users
-    )
 
 
 class Prefetcher:

@@ -8,7 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime import functions, randomness, registry
+from compat.runtime import functions, pipelines, randomness, registry
 from compat.runtime.internals import execution
 from compat.runtime.placement import Placer
 from compat.runtime.prefetch import Prefetcher, Route
@@ -41,8 +41,8 @@ class Rewriter:
             route.move(node)
             if node.op not in _ITERATORS:
                 return
-        elif node.op == "MakeIterator" and _reads_from_memory(op.inputs[0].op):
-            _forgo_read_ahead(definition, node, op.inputs[0].op)
+        elif node.op == "MakeIterator":
+            pipelines.forgo_threads(definition, node, op.inputs[0].op)
         if not _needs_attention(node.op):
             return
         if node.op in _SESSION_HANDLES:
@@ -151,29 +151,6 @@ class Rewriter:
         node.ClearField("attr")
         node.ClearField("experimental_type")
         node.attr["T"].type = tf.resource.as_datatype_enum
-
-
-def _reads_from_memory(dataset: tf.Operation) -> bool:
-    """Whether the pipeline's elements, after its first pass at most, lie ready in memory."""
-    while dataset.type in ("RepeatDataset", "TakeDataset", "SkipDataset"):
-        dataset = dataset.inputs[0].op
-    if dataset.type.startswith("CacheDataset"):
-        return tf.get_static_value(dataset.inputs[1]) == b""
-    return dataset.type == "TensorDataset"
-
-
-def _forgo_read_ahead(definition: Any, node: Any, dataset: tf.Operation) -> None:
-    """Stops `tf.data` from adding a prefetch, whose thread costs more than such an element does."""
-    source = dataset.node_def.attr
-    options = functions.add_node(
-        definition, f"{node.name}/compat_options", "OptionsDataset", node.input[:1]
-    )
-    options.attr["serialized_options"].s = execution.options_without_prefetch()
-    options.attr["output_shapes"].CopyFrom(source["output_shapes"])
-    options.attr["output_types"].CopyFrom(
-        source["output_types" if "output_types" in source else "Toutput_types"]
-    )
-    node.input[0] = f"{options.name}:handle:0"
 
 
 def becomes_identity(op_type: str) -> bool:

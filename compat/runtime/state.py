@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import functools
+import threading
 from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime import functions
+from compat.runtime import functions, pipelines
 from compat.runtime.feeds import HOST
 from compat.runtime.internals import execution
 
 _REFERENCE_VARIABLES = ("Variable", "VariableV2")
+_STOP_WAIT_SECS = 0.1
 
 # Names of containers that closed sessions have left empty. Under the same name, the same graph
 # gives the same functions, which `registry` may still have.
@@ -98,9 +100,27 @@ class SessionState:
             with execution.eager_mode(), tf.device(None):
                 tf.raw_ops.DeleteIterator(handle=handle, deleter=deleter)
 
-    def release(self) -> None:
+    def _stop_pipelines(self, graph: tf.Graph) -> bool:
+        """Returns False if some are left to finish stopping in the background.
+
+        `tf.data`'s tuner can miss the signal to stop, and then sleeps on for up to a minute.
+        """
+        if not self._iterators:
+            return True
+        stopper = threading.Thread(target=self.release_iterators, name="compat-stop", daemon=False)
+        try:
+            stopper.start()
+        except RuntimeError:  # the interpreter is shutting down
+            self.release_iterators()
+            return True
+        stopper.join(_STOP_WAIT_SECS)
+        if stopper.is_alive() and not pipelines.end_unnoticed(graph):
+            stopper.join()
+        return not stopper.is_alive()
+
+    def release(self, graph: tf.Graph) -> None:
         """Frees everything. The runtime would keep it for the life of the process."""
-        self.release_iterators()
+        stopped = self._stop_pipelines(graph)
         definition = functions.new_definition("release")
         owners, self._owners = self._owners, {}
         container, self._container = self._container, _new_container()
@@ -109,7 +129,7 @@ class SessionState:
             _add_release(definition, owner)
         if definition.node_def:
             functions.Function(definition)()
-        if all(owner.op == "VarHandleOp" for owner in owners.values()):
+        if stopped and all(owner.op == "VarHandleOp" for owner in owners.values()):
             _empty_containers.append(container)
 
 

@@ -33,7 +33,7 @@ def redirect(options: Options) -> None:
             f"api={_options.api}. Run the code that needs the other api in a process of its own."
         )
     _options = options
-    _set_environment()
+    _choose_keras_2()
     _imports.install(prepare)
     _children.inherit(options)
     if options.removed_names:
@@ -59,7 +59,7 @@ def prepare() -> ModuleType:
 @functools.cache
 def enter_v1() -> ModuleType:
     """Makes TensorFlow behave as 1.15 did, and returns that namespace."""
-    _set_environment()
+    _choose_keras_2()
     with _as_permanent_objects():
         _import_tensorflow_without_keras()
     _adapt_tensorflow()
@@ -102,8 +102,10 @@ def _prepare_api_2() -> ModuleType:
 def _adapt_tensorflow() -> None:
     """Does what both apis need."""
     from compat import runtime, train
+    from compat.runtime import configuration
     from compat.runtime.internals import legacy
 
+    configuration.leave_threading_to_first_step()
     ours = {name: getattr(train, name) for name in train.__all__}
     ours.update(Session=runtime.Session, InteractiveSession=runtime.InteractiveSession)
     legacy.replace_sessions_and_hooks(ours)
@@ -111,10 +113,8 @@ def _adapt_tensorflow() -> None:
     _finder.serve(["tensorflow.python", "tensorflow.tools", "tensorflow_estimator", "tf_keras"])
 
 
-def _set_environment() -> None:
+def _choose_keras_2() -> None:
     os.environ["TF_USE_LEGACY_KERAS"] = "1"
-    # Otherwise the thread that calls a oneDNN kernel sleeps while it waits for the pool to wake.
-    os.environ.setdefault("TF_ONEDNN_THREADPOOL_USE_CALLER_THREAD", "1")
 
 
 @contextlib.contextmanager

@@ -1,5 +1,7 @@
 """Converted variables and calls on the calling thread must change nothing that a program sees."""
 
+import gc
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -211,6 +213,7 @@ def test_closing_frees_the_runtimes_wrappers():
         return {name for name in execution.function_names() if "PartitionedCall_Tin" in name}
 
     registry.forget()
+    gc.collect()
     x, before = v1.placeholder(tf.float32), wrappers()
     with Session(config=one_cpu()) as session:
         session.run(x + 1, {x: 1})

@@ -86,6 +86,10 @@ def graph_function(graph: tf.Graph, name: str) -> tuple[FunctionDef | None, bool
     return found.cached_definition, isinstance(found, AtomicFunction)
 
 
+def graph_functions(graph: tf.Graph) -> list[FunctionDef]:
+    return [function.cached_definition for function in graph._functions.values()]
+
+
 def start_collecting_graphs() -> None:
     context.enable_graph_collection()
 
@@ -189,8 +193,10 @@ def may_limit_kernel_threads() -> bool:
     )
 
 
-def options_without_prefetch() -> bytes:
+def options_without_prefetch(*, tuned: bool) -> bytes:
     options = tf.data.Options()
+    if not tuned:
+        options.autotune.enabled = False
     options.experimental_optimization.inject_prefetch = False
     return options._to_proto().SerializeToString()
 

@@ -118,11 +118,6 @@ def split(_: Function, value: Any, num_or_size_splits: Any, *__: Any, **___: Any
 
 
 @_correction
-def moments(*_: Any, **__: Any) -> int:
-    return -8
-
-
-@_correction
 def fused_batch_norm(added: Function, *_: Any, **kwargs: Any) -> int:
     # Layers passed two empty constants where they now pass the moving statistics. In a `cond`,
     # those statistics come through two switches.

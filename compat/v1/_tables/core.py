@@ -126,6 +126,9 @@ MODULES = {
 }
 
 PATCHES = [
+    Patch(
+        "tensorflow.python.ops.nn_impl", wrap={"moments": "compat.v1._shims.moments:uncorrected"}
+    ),
     Patch("tensorflow:data.experimental", {"CheckpointInputPipelineHook": _INPUT_HOOK}),
     Patch("tensorflow:compat.v1.train.LooperThread", {"isAlive": "threading:Thread.is_alive"}),
     Patch("tensorflow:experimental.Optional", {"value_structure": f"{_SHIMS}:value_structure"}),

@@ -11,7 +11,7 @@ _COUNTED = {
         "tensordot": "tensordot",
         "_ReductionDims": "reduction_axes",
     },
-    "tensorflow.python.ops.nn_impl": {"moments": "moments", "fused_batch_norm": "fused_batch_norm"},
+    "tensorflow.python.ops.nn_impl": {"fused_batch_norm": "fused_batch_norm"},
     "tensorflow.python.ops.nn_ops": {"_dropout": "dropout"},
     "tensorflow.python.ops.random_ops": {"random_uniform": "random_uniform"},
     "tensorflow.python.ops.tensor_array_ops:_GraphTensorArray": {"stack": "tensor_array_stack"},
