@@ -10,10 +10,12 @@ import argparse
 import json
 import math
 import os
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -35,12 +37,26 @@ def measure(command: list[str], gpu: bool) -> dict[str, float]:
         environment["CUDA_VISIBLE_DEVICES"] = "-1"
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(command, env=environment, stdout=output, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
+        private = 0
+        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+            private = max(private, private_memory(process.pid))
+            time.sleep(0.05)
+        _, status, usage = ended
         output.seek(0)
         log.seek(0)
         if status:
             sys.exit(f"{' '.join(command)} failed:\n{log.read()[-2000:]}")
-        return {**json.loads(output.read().splitlines()[-1]), "memory": usage.ru_maxrss}
+        result = json.loads(output.read().splitlines()[-1])
+        return {**result, "resident": usage.ru_maxrss, "private": private or math.nan}
+
+
+def private_memory(pid: int) -> int:
+    """Resident memory without the pages of libraries, which processes share. Linux only."""
+    try:
+        found = re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    except OSError:
+        return 0
+    return int(found[1]) if found else 0
 
 
 def chart(speedups: dict[str, float]) -> str:
@@ -87,9 +103,9 @@ def main() -> None:
 
     print(
         "| Workload | 1.15 s | 2.15 s | tf-compat s | Speed-up | Target | "
-        "Time / bare loop | Memory / 2.15 |"
+        "Time / bare loop | Resident / 2.15 | Private / 2.15 |"
     )
-    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
     speedups = {}
     for name in options.only:
         rounds = [
@@ -100,9 +116,10 @@ def main() -> None:
         times = [[side["seconds"] for side in sides_run] for sides_run in rounds]
         speedups[name] = statistics.median(min(old, last) / ours for old, last, ours, _ in times)
         distance = statistics.median(ours / bare for _, _, ours, bare in times)
-        memory = statistics.median(r[2]["memory"] / r[1]["memory"] for r in rounds)
         cells = [f"{statistics.median(column):.1f}" for column in list(zip(*times))[:3]]
-        cells += [f"{speedups[name]:.2f}", f"{TARGETS[name]}", f"{distance:.2f}", f"{memory:.2f}"]
+        cells += [f"{speedups[name]:.2f}", f"{TARGETS[name]}", f"{distance:.2f}"]
+        for kind in ("resident", "private"):
+            cells.append(f"{statistics.median(r[2][kind] / r[1][kind] for r in rounds):.2f}")
         print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
     print(f"\nGeometric mean of the speed-ups: {statistics.geometric_mean(speedups.values()):.2f}")
     if options.chart:

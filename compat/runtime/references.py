@@ -8,6 +8,7 @@ update, whereas a resource variable's stays as it was read. `convertible` rules 
 from __future__ import annotations
 
 import functools
+import operator
 from collections import defaultdict
 from collections.abc import Callable, Container
 from typing import Any
@@ -107,20 +108,20 @@ def _reads_through_an_update(ops: list[tf.Operation]) -> bool:
             changed |= mask != done[op]
             done[op] = mask
 
-    def before(op: tf.Operation, sources: list[tf.Operation]) -> int:
-        return functools.reduce(lambda mask, source: mask | done[source], sources, 0)
+    def before(sources: list[tf.Operation]) -> int:
+        return functools.reduce(operator.or_, map(done.__getitem__, sources), 0)
 
     pending = []
     for op in ops:
         for index, tensor in enumerate(op.inputs):
             if is_reference(tensor) and index not in _reference_inputs(op.type):
-                awaited = before(op, [tensor.op, *op.control_inputs])
+                awaited = before([tensor.op, *sources[op][len(op.inputs) :]])
                 pending.append((op, updates_of.get(_variable_of(tensor), 0) & ~awaited))
     seen = set(pending)
     while pending:
         op, missed = pending.pop()
         # A dataset keeps the buffer, and so sees every later update.
-        if missed and ("Dataset" in op.type or before(op, sources[op]) & missed):
+        if missed and ("Dataset" in op.type or before(sources[op]) & missed):
             return True
         for tensor in op.outputs if op.type in FORWARDING else ():
             fresh = {(user, missed) for user in tensor.consumers()} - seen

@@ -22,12 +22,14 @@ MAX_KEPT = 48
 MAX_KEPT_BYTES = 4 << 20
 _MAX_REMEMBERED = 512
 
-# Stateful ops that look their state up at every call.
+# Stateful ops that look their state up, or make it anew, at every call.
 _STATE_ELSEWHERE = frozenset({
     "VarHandleOp", "VarIsInitializedOp", "ReadVariableOp", "VariableShape", "DestroyResourceOp",
     "AssignVariableOp", "AssignAddVariableOp", "AssignSubVariableOp",
     "IteratorFromStringHandleV2", "IteratorGetNext", "IteratorGetNextSync",
     "SaveV2", "RestoreV2", "MergeV2Checkpoints", "Assert", "CheckNumerics",
+    "MakeIterator", "TensorDataset", "TensorSliceDataset", "BatchDatasetV2", "RepeatDataset",
+    "CacheDataset", "TakeDataset", "SkipDataset", "PrefetchDataset", "OptionsDataset",
 })  # fmt: skip
 _VARIABLE_UPDATES = ("ResourceApply", "ResourceSparseApply", "ResourceScatter", "ResourceGather")
 

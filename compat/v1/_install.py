@@ -103,8 +103,9 @@ def _adapt_tensorflow() -> None:
     """Does what both apis need."""
     from compat import runtime, train
     from compat.runtime import configuration
-    from compat.runtime.internals import legacy
+    from compat.runtime.internals import legacy, op_building
 
+    op_building.install()
     configuration.leave_threading_to_first_step()
     ours = {name: getattr(train, name) for name in train.__all__}
     ours.update(Session=runtime.Session, InteractiveSession=runtime.InteractiveSession)

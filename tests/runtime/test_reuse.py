@@ -64,6 +64,19 @@ def test_equal_graph_reuses_the_step_with_its_own_state_and_input(registered, re
         assert any("IteratorGetNext" in ops for ops in registered) == (turn <= 2)
 
 
+def test_reused_pipeline_caches_its_own_data(registered):
+    for turn in range(1, 5):
+        registered.clear()
+        with tf.Graph().as_default(), Session() as session:
+            data = np.full([2, 100_000], turn, np.float32)  # large enough to be an argument
+            dataset = tf.data.Dataset.from_tensor_slices(data).batch(1).cache().repeat()
+            iterator = v1.data.make_initializable_iterator(dataset)
+            first = iterator.get_next()[0, 0]
+            session.run(iterator.initializer)
+            assert [session.run(first) for _ in range(5)] == [turn] * 5
+        assert any("MakeIterator" in ops for ops in registered) == (turn <= 2)
+
+
 def test_open_sessions_of_equal_graphs_share_no_state():
     for _ in range(3):
         first, second = Model().start(), Model().start()
