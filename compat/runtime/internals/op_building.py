@@ -134,10 +134,10 @@ def _sort_arguments(graph: Any, op_type: str, keywords: dict[str, Any]) -> tuple
     inputs: list[Any] = []
     key: list[Any] = [op_type]
     for name in names:
-        given = keywords.get(name)
+        given: Any = keywords.get(name)
         listed = type(given) in (list, tuple)
         key.append(listed)
-        for tensor in given if listed else (given,):  # type: ignore[union-attr]
+        for tensor in given if listed else (given,):
             if type(tensor) is not ops.SymbolicTensor or tensor.graph is not graph:
                 raise _Unusual
             inputs.append(tensor)
@@ -146,7 +146,7 @@ def _sort_arguments(graph: Any, op_type: str, keywords: dict[str, Any]) -> tuple
     return inputs, tuple(key)
 
 
-def _key(value: Any) -> Hashable:
+def _key(value: Any) -> tuple[Any, ...]:
     """Tells apart what compares equal and converts differently, such as 1, 1.0 and True."""
     kind = type(value)
     if value is None or kind in (int, bool) or (kind in (str, bytes) and len(value) <= _MAX_BYTES):
