@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from compat import train
 from compat.estimator import Estimator, EvalSpec, RunConfig, TrainSpec, train_and_evaluate
+from compat.estimator.distribution import lockstep
 from compat.estimator.history import read_eval_metrics
 from compat.train import checkpoints
 from tests.estimator import replicated_models as models
@@ -83,6 +84,20 @@ def test_two_workers_give_the_weights_of_one_on_the_doubled_batch(collective, tm
     alone.train(lambda: models.batches(8).repeat(), steps=steps)
 
     models.assert_same_variables(collective / job, alone)
+
+
+def test_each_variable_is_shared_and_pooled_once(graph):
+    plain = tf.compat.v1.get_variable("plain", [])
+    with tf.distribute.MirroredStrategy(["/cpu:0"]).scope():
+        average = tf.Variable(
+            0.0,
+            trainable=False,
+            synchronization=tf.VariableSynchronization.ON_READ,
+            aggregation=tf.VariableAggregation.MEAN,
+        )
+
+    assert len(tf.compat.v1.global_variables()) == 3
+    assert list(map(id, lockstep.whole_variables())) == [id(plain), id(average)]
 
 
 def test_only_the_chief_writes(collective):

@@ -35,6 +35,16 @@ def with_all_collectives(train_op: Any) -> tf.Operation:
     return tf.group(train_op, *unfed)
 
 
+def whole_variables() -> list[Any]:
+    """The global variables, without the replicas' parts, which `tf.Variable` lists as well.
+
+    Two reductions of one variable would race with each other's assignment.
+    """
+    listed = v1.global_variables()
+    parts = {id(p) for whole in listed for p in distribution.components(whole) if p is not whole}
+    return [variable for variable in listed if id(variable) not in parts]
+
+
 class LockstepHook(train.SessionRunHook):
     """Starts all workers from the chief's variables, and stops all once any of them stops.
 
@@ -49,7 +59,7 @@ class LockstepHook(train.SessionRunHook):
         self._instances = itertools.count(1)
         self._started = self._stopped = self._apart = False
         self.listener = _Listener(self)
-        variables = v1.global_variables()
+        variables = whole_variables()
         with tf.name_scope("lockstep"), tf.device("/device:CPU:0"):
             self._ballot = tf.stack([tf.cast(~has_input, tf.int32), 0])
             self._votes = self._sum(self._ballot)
