@@ -21,10 +21,11 @@ def uncorrected(today: Callable[..., Any]) -> Callable[..., Any]:
         keepdims: bool | None = None,
     ) -> Any:
         contradictory = keep_dims is not None and keepdims is not None
-        if contradictory or tf.is_tensor(axes) or not tf.is_tensor(x):
+        keep = bool(keep_dims or keepdims)
+        if contradictory or (tf.is_tensor(axes) and not keep):  # `squeeze` takes no tensor of axes
             return today(x, axes, shift, name, keep_dims, keepdims)
         with tf.compat.v1.name_scope(name, "moments", [x]):
-            return _mean_and_variance(x, axes, bool(keep_dims or keepdims))
+            return _mean_and_variance(x, axes, keep)
 
     return moments
 

@@ -27,3 +27,9 @@ try:
     tf.nn.moments(weight, [0], keep_dims=True, keepdims=True)
 except ValueError:
     print("both spellings are refused")
+
+with tf.Graph().as_default(), tf.Session() as sess:
+    tf.set_random_seed(1)
+    _, variance = tf.nn.moments(tf.constant(data), tf.constant([0]), keep_dims=True)
+    values = sess.run([variance, tf.random_normal([2])])
+    print("tensor axes", [np.round(value.astype(float), 3).tolist() for value in values])
