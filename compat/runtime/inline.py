@@ -50,9 +50,7 @@ _POOL_ADVANTAGE = 0.9
 def suits(definition: Any) -> bool:
     """Whether the function may run op after op on one thread, and be instantiated twice."""
     nodes = definition.node_def
-    seeded = any(
-        node.attr["seed2"].i or node.attr["seed"].i for node in nodes if "seed2" in node.attr
-    )
+    seeded = registry.has_seeded_ops(definition)
     return len(nodes) <= _MAX_NODES and not seeded and all(map(_suits, {n.op for n in nodes}))
 
 

@@ -155,9 +155,9 @@ class Lowerer:
         self._sizes_batches = False
         self._fill_again(list(self._sized))
 
-    def _fill_again(self, functions: list[Lowered]) -> None:
+    def _fill_again(self, outdated: list[Lowered]) -> None:
         self._sized.clear()
-        for lowered in functions:
+        for lowered in outdated:
             lowered.graphs, lowered.renewed = [], None
             self._fill(lowered, self._requests[lowered])
 

@@ -86,10 +86,14 @@ def forget() -> None:
 
 def has_stateless_kernels(definition: Any) -> bool:
     """Whether an instance that has been called behaves like a new one."""
-    nodes = definition.node_def
-    return all(map(_is_stateless, {node.op for node in nodes})) and not any(
-        node.attr["seed"].i or node.attr["seed2"].i for node in nodes if "seed2" in node.attr
-    )
+    types = {node.op for node in definition.node_def}
+    return all(map(_is_stateless, types)) and not has_seeded_ops(definition)
+
+
+def has_seeded_ops(definition: Any) -> bool:
+    """Their kernels keep their place in a stream of numbers."""
+    seeds = (node.attr for node in definition.node_def if "seed2" in node.attr)
+    return any(attrs["seed"].i or attrs["seed2"].i for attrs in seeds)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -42,7 +42,8 @@ def observe(
         finally:
             collected = execution.stop_collecting_graphs()
         known = [] if known is None else known
-        known += () if known else collected.function_graphs
+        if not known:
+            known.extend(collected.function_graphs)
         if wants_graphs and not known:
             warn_once(
                 "RunOptions.output_partition_graphs gave nothing for a step that has already run "
