@@ -14,18 +14,13 @@ from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
 from typing import Any
 
-from compat.v1 import _namespace, _tables
+from compat.v1 import _namespace, _old_modules
 
 _CURRENT_PACKAGES = frozenset({"compat", "keras", "tensorboard", "tensorflow", "tf_keras"})
 _IMPORT_SYSTEM = ("importlib._bootstrap", "_frozen_importlib")
 _REDIRECTED = frozenset({"keras", "tensorflow", "tensorflow_core"})
 _NEEDING_TENSORFLOW = _REDIRECTED | {"compat", "tensorflow_estimator", "tf_keras"}
-# Packages under `tensorflow` that are the same for every importer.
-_SHARED = frozenset({"_api", "compiler", "contrib", "core", "examples", "python", "tools", "tsl"})
-_UNSHADOWED = frozenset({"tf_slim"})  # Written for the copy of Keras inside today's TensorFlow.
-_OWN_KERAS = "tensorflow.python.keras"
 _CORE_PREFIX = re.compile(r"^tensorflow_core\b")  # Where the files of 1.15 to 2.1 really were.
-_KERAS_PREFIX = re.compile(r"^(tensorflow\.python\.)?keras(\.src)?\b")
 
 _import_module = importlib.import_module
 
@@ -47,12 +42,16 @@ def install(prepare: Callable[[], ModuleType]) -> None:
             if level == 0 and _concerns_us(name, importer):
                 root, name = prepare(), _CORE_PREFIX.sub("tensorflow", name)
                 if name.partition(".")[0] in _REDIRECTED:
-                    module = _old_module(root, name, importer)
+                    module = _old_modules.old_module(root, name, importer)
                     if not fromlist:
-                        return _old_module(root, name.partition(".")[0], importer)
+                        return _old_modules.old_module(root, name.partition(".")[0], importer)
                     is_old = isinstance(module, _namespace.Namespace)
-                    if is_old or not _is_shared(name) or module is not sys.modules.get(name):
-                        _load_names(module, name, fromlist)
+                    if (
+                        is_old
+                        or not _old_modules.is_shared(name)
+                        or module is not sys.modules.get(name)
+                    ):
+                        _old_modules.load_names(module, name, fromlist)
                         return module
             return plain_import(name, globals, locals, fromlist or (), level)
         except BaseException as error:
@@ -67,7 +66,9 @@ def install(prepare: Callable[[], ModuleType]) -> None:
         if _concerns_us(absolute, importer):
             root = prepare()
             if absolute.partition(".")[0] in _REDIRECTED:
-                return _old_module(root, _CORE_PREFIX.sub("tensorflow", absolute), importer)
+                return _old_modules.old_module(
+                    root, _CORE_PREFIX.sub("tensorflow", absolute), importer
+                )
         return _import_module(name, package)
 
     builtins.__import__ = import_statement
@@ -77,15 +78,11 @@ def install(prepare: Callable[[], ModuleType]) -> None:
 def _concerns_us(name: str, importer: Mapping[str, Any]) -> bool:
     if not isinstance(name, str) or name.partition(".")[0] not in _NEEDING_TENSORFLOW:
         return False
-    if _package_of(importer) in _CURRENT_PACKAGES:
+    if _old_modules.package_of(importer) in _CURRENT_PACKAGES:
         return False
     # Compiled modules import with the globals of the nearest Python frame, which is importlib's
     # while they initialise.
     return importer.get("__name__") not in _IMPORT_SYSTEM and not _tensorflow_is_loading()
-
-
-def _package_of(importer: Mapping[str, Any]) -> str:
-    return str(importer.get("__name__")).partition(".")[0]
 
 
 def _tensorflow_is_loading() -> bool:
@@ -94,55 +91,3 @@ def _tensorflow_is_loading() -> bool:
     if real is None or "__all__" in vars(real):  # Its last statements set that.
         return False
     return any(frame.f_globals is vars(real) for frame, _ in traceback.walk_stack(sys._getframe()))
-
-
-def _is_shared(name: str) -> bool:
-    parts = name.split(".")
-    return parts[0] == "tensorflow" and len(parts) > 1 and parts[1] in _SHARED
-
-
-def _old_module(root: ModuleType, name: str, importer: Mapping[str, Any]) -> ModuleType:
-    shadows = root is _namespace.view("tensorflow") and _package_of(importer) not in _UNSHADOWED
-    if _is_shared(name) and not (shadows and _is_shadowed(name)):
-        return _import_module(name)
-    top, *parts = name.split(".")
-    module: Any = root
-    if top == "keras":
-        module = _namespace.view(_OWN_KERAS) if shadows else root.keras
-    for part in parts:
-        parent, module = module, getattr(module, part, None)
-        if module is None and (reason := _namespace.explanation(parent, part)):
-            raise ModuleNotFoundError(reason, name=name)
-        if not _namespace.is_module(module):
-            return _implementation_module(name)
-    return module
-
-
-def _is_shadowed(name: str) -> bool:
-    declared = _tables.modules().get(name)
-    return declared.shadow if declared else name.startswith(f"{_OWN_KERAS}.")
-
-
-def _implementation_module(name: str) -> ModuleType:
-    """Imports a module that is no attribute of the public API, such as `keras.engine.training`."""
-    actual = _KERAS_PREFIX.sub("tf_keras.src", name)
-    try:
-        return _import_module(actual)
-    except ModuleNotFoundError as error:
-        if not f"{actual}.".startswith(f"{error.name}."):
-            raise
-        raise ModuleNotFoundError(f"No module named {name!r}", name=name) from None
-
-
-def _load_names(module: ModuleType, path: str, names: Sequence[str]) -> None:
-    """Readies `from path import names`, whose own error would drop the tables' advice."""
-    for name in names:
-        if name == "*" or hasattr(module, name):
-            continue
-        if reason := _namespace.explanation(module, name):
-            raise ImportError(reason, name=path)
-        if path.startswith(("keras", "tensorflow.python")):
-            try:
-                setattr(module, name, _implementation_module(f"{path}.{name}"))
-            except ModuleNotFoundError:
-                continue  # The import statement reports it.
