@@ -1,15 +1,19 @@
 """Queue-based batching of similar examples, from `tf.contrib.training`."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import tensorflow as tf
 
+from compat._types import IntLike, ShapeLike, TensorLike
+
+Tensors = Sequence[TensorLike] | Mapping[str, TensorLike]
+
 v1 = tf.compat.v1
 
 
-def _per_bucket(name: str, value: Any, count: int) -> list[Any]:
+def _per_bucket(name: str, value: IntLike | Sequence[IntLike], count: int) -> list[IntLike]:
     values = list(value) if isinstance(value, list | tuple) else [value] * count
     if len(values) != count:
         raise ValueError(f"{name} needs one entry for each of {count} buckets: {value}.")
@@ -17,20 +21,20 @@ def _per_bucket(name: str, value: Any, count: int) -> list[Any]:
 
 
 def bucket(
-    tensors: Any,
-    which_bucket: Any,
-    batch_size: Any,
+    tensors: Tensors,
+    which_bucket: IntLike,
+    batch_size: IntLike | Sequence[IntLike],
     num_buckets: int,
     num_threads: int = 1,
     capacity: int = 32,
-    bucket_capacities: Any = None,
-    shapes: Any = None,
+    bucket_capacities: int | Sequence[int] | None = None,
+    shapes: Sequence[ShapeLike] | None = None,
     dynamic_pad: bool = False,
     allow_smaller_final_batch: bool = False,
-    keep_input: Any = True,
+    keep_input: bool | tf.Tensor = True,
     shared_name: str | None = None,
     name: str | None = None,
-) -> tuple[tf.Tensor, Any]:
+) -> tuple[tf.Tensor, list[tf.Tensor] | dict[str, tf.Tensor]]:
     """Returns a bucket's index and a batch drawn from that bucket alone. Needs queue runners."""
     sizes = _per_bucket("batch_size", batch_size, num_buckets)
     room = _per_bucket("bucket_capacities", bucket_capacities or capacity, num_buckets)
@@ -48,7 +52,7 @@ def bucket(
             capacity, [tf.int32, *types], shared_name=shared_name and f"{shared_name}_top_queue"
         )
 
-        def enqueue() -> Any:
+        def enqueue() -> tf.Operation:
             chosen = tf.queue.QueueBase.from_list(tf.cast(which_bucket, tf.int32), queues)
             return chosen.enqueue(parts)
 
@@ -82,20 +86,20 @@ def _add_runner(queues: Sequence[Any], enqueue_ops: list[Any]) -> None:
 
 
 def bucket_by_sequence_length(
-    input_length: Any,
-    tensors: Any,
-    batch_size: Any,
+    input_length: IntLike,
+    tensors: Tensors,
+    batch_size: IntLike | Sequence[IntLike],
     bucket_boundaries: Sequence[int],
     num_threads: int = 1,
     capacity: int = 32,
-    bucket_capacities: Any = None,
-    shapes: Any = None,
+    bucket_capacities: int | Sequence[int] | None = None,
+    shapes: Sequence[ShapeLike] | None = None,
     dynamic_pad: bool = False,
     allow_smaller_final_batch: bool = False,
-    keep_input: Any = True,
+    keep_input: bool | tf.Tensor = True,
     shared_name: str | None = None,
     name: str | None = None,
-) -> tuple[tf.Tensor, Any]:
+) -> tuple[tf.Tensor, list[tf.Tensor] | dict[str, tf.Tensor]]:
     """Returns a batch's lengths and tensors. A boundary is the least length of the next bucket."""
     if not bucket_boundaries or any(a >= b for a, b in itertools.pairwise(bucket_boundaries)):
         raise ValueError(f"bucket_boundaries must be increasing lengths: {bucket_boundaries}.")

@@ -5,11 +5,12 @@ A sparse column's `combiner` applied only in `contrib.learn`'s linear models.
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import tensorflow as tf
 
+from compat._types import FeatureColumn, Initializer, Scope
 from compat.runtime.internals import legacy
 
 v1 = tf.compat.v1
@@ -41,10 +42,10 @@ def _require_sum(combiner: str | None) -> None:
 def real_valued_column(
     column_name: str,
     dimension: int = 1,
-    default_value: Any = None,
-    dtype: Any = tf.float32,
-    normalizer: Any = None,
-) -> Any:
+    default_value: float | Sequence[float] | None = None,
+    dtype: tf.DType = tf.float32,
+    normalizer: Callable[[tf.Tensor], tf.Tensor] | None = None,
+) -> FeatureColumn:
     return _columns.numeric_column(column_name, (dimension,), default_value, dtype, normalizer)
 
 
@@ -52,9 +53,9 @@ def sparse_column_with_hash_bucket(
     column_name: str,
     hash_bucket_size: int,
     combiner: str = "sum",
-    dtype: Any = tf.string,
-    hash_keys: Any = None,
-) -> Any:
+    dtype: tf.DType = tf.string,
+    hash_keys: Sequence[int] | None = None,
+) -> FeatureColumn:
     _require_sum(combiner)
     if hash_keys is not None:
         raise ValueError("hash_keys is not supported. Use tf.strings.to_hash_bucket_strong.")
@@ -64,13 +65,13 @@ def sparse_column_with_hash_bucket(
 class _WrappingColumn(type(_columns.categorical_column_with_identity("_", 1))):  # type: ignore[misc]
     """Takes each id modulo the number of buckets."""
 
-    def _transform_input_tensor(self, input_tensor: Any) -> Any:
+    def _transform_input_tensor(self, input_tensor: tf.SparseTensor) -> tf.SparseTensor:
         return input_tensor.with_values(tf.cast(input_tensor.values, tf.int64) % self.num_buckets)
 
 
 def sparse_column_with_integerized_feature(
-    column_name: str, bucket_size: int, combiner: str = "sum", dtype: Any = tf.int64
-) -> Any:
+    column_name: str, bucket_size: int, combiner: str = "sum", dtype: tf.DType = tf.int64
+) -> FeatureColumn:
     _require_sum(combiner)
     if not dtype.is_integer:
         raise ValueError(f"dtype must be an integer type, but is {dtype} for {column_name}.")
@@ -82,8 +83,8 @@ def sparse_column_with_keys(
     keys: Iterable[Any],
     default_value: int = -1,
     combiner: str = "sum",
-    dtype: Any = tf.string,
-) -> Any:
+    dtype: tf.DType = tf.string,
+) -> FeatureColumn:
     _require_sum(combiner)
     return _columns.categorical_column_with_vocabulary_list(column_name, keys, dtype, default_value)
 
@@ -95,8 +96,8 @@ def sparse_column_with_vocabulary_file(
     vocab_size: int | None = None,
     default_value: int = -1,
     combiner: str = "sum",
-    dtype: Any = tf.string,
-) -> Any:
+    dtype: tf.DType = tf.string,
+) -> FeatureColumn:
     _require_sum(combiner)
     default = None if num_oov_buckets else default_value
     return _columns.categorical_column_with_vocabulary_file(
@@ -105,16 +106,18 @@ def sparse_column_with_vocabulary_file(
 
 
 def weighted_sparse_column(
-    sparse_id_column: Any, weight_column_name: str, dtype: Any = tf.float32
-) -> Any:
+    sparse_id_column: FeatureColumn, weight_column_name: str, dtype: tf.DType = tf.float32
+) -> FeatureColumn:
     return _columns.weighted_categorical_column(sparse_id_column, weight_column_name, dtype)
 
 
-def one_hot_column(sparse_id_column: Any) -> Any:
+def one_hot_column(sparse_id_column: FeatureColumn) -> FeatureColumn:
     return _columns.indicator_column(sparse_id_column)
 
 
-def _as_weights(getter: Any, name: str, *args: Any, **kwargs: Any) -> Any:
+def _as_weights(
+    getter: Callable[..., tf.Variable], name: str, *args: Any, **kwargs: Any
+) -> tf.Variable:
     return getter(name.removesuffix("embedding_weights") + "weights", *args, **kwargs)
 
 
@@ -131,15 +134,15 @@ class EmbeddingColumn(_Embedding):
 
 
 def embedding_column(
-    sparse_id_column: Any,
+    sparse_id_column: FeatureColumn,
     dimension: int,
     combiner: str | None = "mean",
-    initializer: Any = None,
+    initializer: Initializer | None = None,
     ckpt_to_load_from: str | None = None,
     tensor_name_in_ckpt: str | None = None,
     max_norm: float | None = None,
     trainable: bool = True,
-) -> Any:
+) -> FeatureColumn:
     if initializer is None:
         spread = 1 / math.sqrt(sparse_id_column.num_buckets)
         initializer = v1.truncated_normal_initializer(stddev=spread)
@@ -148,7 +151,9 @@ def embedding_column(
     return EmbeddingColumn(*column)
 
 
-def create_feature_spec_for_parsing(feature_columns: Any) -> dict[str, Any]:
+def create_feature_spec_for_parsing(
+    feature_columns: Iterable[FeatureColumn] | Mapping[str, FeatureColumn],
+) -> dict[str, Any]:
     if isinstance(feature_columns, Mapping):
         feature_columns = feature_columns.values()
     return _columns.make_parse_example_spec(list(feature_columns))
@@ -165,17 +170,19 @@ def _place(column: Any) -> tuple[int, Any]:
 
 def input_from_feature_columns(
     columns_to_tensors: Mapping[str, Any],
-    feature_columns: Iterable[Any],
+    feature_columns: Iterable[FeatureColumn],
     weight_collections: list[str] | None = None,
     trainable: bool = True,
-    scope: Any = None,
+    scope: Scope | None = None,
     cols_to_outs: dict[Any, tf.Tensor] | None = None,
 ) -> tf.Tensor:
     """Joins the columns' dense values into `[batch, width]`, ordered by kind and then by name."""
     outputs = {} if cols_to_outs is None else cols_to_outs
     ordered = sorted(feature_columns, key=_place)
 
-    def unnested(getter: Any, name: str, *args: Any, **kwargs: Any) -> Any:
+    def unnested(
+        getter: Callable[..., tf.Variable], name: str, *args: Any, **kwargs: Any
+    ) -> tf.Variable:
         return getter(re.sub(r"(.*)input_layer(_\d+)?/", r"\1", name), *args, **kwargs)
 
     with v1.variable_scope(scope, "input_from_feature_columns", custom_getter=unnested):
@@ -189,7 +196,7 @@ def input_from_feature_columns(
 
 def sequence_input_layer(
     features: Mapping[str, Any],
-    feature_columns: Any,
+    feature_columns: Iterable[FeatureColumn],
     weight_collections: list[str] | None = None,
     trainable: bool = True,
 ) -> tuple[tf.Tensor, tf.Tensor]:

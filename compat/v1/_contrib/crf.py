@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from compat._types import Scope, TensorLike
 from compat.runtime.internals.sequence import RNNCell
 from compat.v1._contrib.rnn.base import SingleState, Step, v1, width
 
 
 class _Lattice(SingleState, RNNCell):
-    def __init__(self, transition_params: Any) -> None:
+    def __init__(self, transition_params: TensorLike) -> None:
         super().__init__()
         self._transition_params = tf.convert_to_tensor(transition_params)
         self._num_units = width(self._transition_params.shape)
@@ -26,7 +27,7 @@ class _Lattice(SingleState, RNNCell):
 class CrfForwardRnnCell(_Lattice):
     """A step of the forward algorithm. Output and state are the log sums over paths to each tag."""
 
-    def __call__(self, inputs: tf.Tensor, state: tf.Tensor, scope: Any = None) -> Step:
+    def __call__(self, inputs: tf.Tensor, state: tf.Tensor, scope: Scope | None = None) -> Step:
         sums = inputs + tf.reduce_logsumexp(self._extended(state), 1)
         return sums, sums
 
@@ -34,7 +35,7 @@ class CrfForwardRnnCell(_Lattice):
 class CrfDecodeForwardRnnCell(_Lattice):
     """A Viterbi step. The output is each tag's best predecessor, and the state its best score."""
 
-    def __call__(self, inputs: tf.Tensor, state: tf.Tensor, scope: Any = None) -> Step:
+    def __call__(self, inputs: tf.Tensor, state: tf.Tensor, scope: Scope | None = None) -> Step:
         steps = self._extended(state)
         return tf.argmax(steps, 1, tf.int32), inputs + tf.reduce_max(steps, 1)
 
@@ -47,12 +48,12 @@ class CrfDecodeBackwardRnnCell(SingleState, RNNCell):
         self._num_tags = num_tags
         self._num_units = 1
 
-    def __call__(self, inputs: tf.Tensor, state: tf.Tensor, scope: Any = None) -> Step:
+    def __call__(self, inputs: tf.Tensor, state: tf.Tensor, scope: Scope | None = None) -> Step:
         tags = tf.gather(inputs, state, batch_dims=1)
         return tags, tags
 
 
-def _sweep(cell: _Lattice, potentials: tf.Tensor, lengths: Any, dtype: Any) -> Step:
+def _sweep(cell: _Lattice, potentials: tf.Tensor, lengths: TensorLike, dtype: tf.DType) -> Step:
     """Runs `cell` over every transition. Output `t` belongs to the step from `t` to `t + 1`."""
     # One step of padding keeps the loop from being empty when the sequences have one element.
     following = tf.pad(potentials[:, 1:], [[0, 0], [0, 1], [0, 0]])
@@ -60,25 +61,29 @@ def _sweep(cell: _Lattice, potentials: tf.Tensor, lengths: Any, dtype: Any) -> S
     return v1.nn.dynamic_rnn(cell, following, transitions, potentials[:, 0], dtype)
 
 
-def _masked_sum(scores: tf.Tensor, counts: Any) -> tf.Tensor:
+def _masked_sum(scores: tf.Tensor, counts: TensorLike) -> tf.Tensor:
     within = tf.sequence_mask(counts, tf.shape(scores)[1])
     return tf.reduce_sum(tf.where(within, scores, tf.zeros_like(scores)), 1)
 
 
-def _tags_within(tag_indices: Any, lengths: Any) -> tf.Tensor:
+def _tags_within(tag_indices: TensorLike, lengths: TensorLike) -> tf.Tensor:
     """Replaces the padding, which may hold anything, with tag 0."""
     tags = tf.cast(tag_indices, tf.int32)
     return tags * tf.sequence_mask(lengths, tf.shape(tags)[1], tf.int32)
 
 
-def crf_unary_score(tag_indices: Any, sequence_lengths: Any, inputs: Any) -> tf.Tensor:
+def crf_unary_score(
+    tag_indices: TensorLike, sequence_lengths: TensorLike, inputs: TensorLike
+) -> tf.Tensor:
     """Sums the potentials of the given tags over each sequence."""
     inputs = tf.convert_to_tensor(inputs)
     tags = _tags_within(tag_indices, sequence_lengths)
     return _masked_sum(tf.gather(inputs, tags, batch_dims=2), sequence_lengths)
 
 
-def crf_binary_score(tag_indices: Any, sequence_lengths: Any, transition_params: Any) -> tf.Tensor:
+def crf_binary_score(
+    tag_indices: TensorLike, sequence_lengths: TensorLike, transition_params: TensorLike
+) -> tf.Tensor:
     """Sums the transitions between the given tags over each sequence."""
     tags = _tags_within(tag_indices, sequence_lengths)
     pairs = tags[:, :-1] * tf.shape(transition_params)[1] + tags[:, 1:]
@@ -87,14 +92,19 @@ def crf_binary_score(tag_indices: Any, sequence_lengths: Any, transition_params:
 
 
 def crf_sequence_score(
-    inputs: Any, tag_indices: Any, sequence_lengths: Any, transition_params: Any
+    inputs: TensorLike,
+    tag_indices: TensorLike,
+    sequence_lengths: TensorLike,
+    transition_params: TensorLike,
 ) -> tf.Tensor:
     """Returns the unnormalised score of each tag sequence."""
     unary = crf_unary_score(tag_indices, sequence_lengths, inputs)
     return unary + crf_binary_score(tag_indices, sequence_lengths, transition_params)
 
 
-def crf_log_norm(inputs: Any, sequence_lengths: Any, transition_params: Any) -> tf.Tensor:
+def crf_log_norm(
+    inputs: TensorLike, sequence_lengths: TensorLike, transition_params: TensorLike
+) -> tf.Tensor:
     """Returns the log of the sum over all tag sequences, which is 0 for an empty sequence."""
     inputs = tf.convert_to_tensor(inputs)
     _, sums = _sweep(CrfForwardRnnCell(transition_params), inputs, sequence_lengths, inputs.dtype)
@@ -103,7 +113,10 @@ def crf_log_norm(inputs: Any, sequence_lengths: Any, transition_params: Any) -> 
 
 
 def crf_multitag_sequence_score(
-    inputs: Any, tag_bitmap: Any, sequence_lengths: Any, transition_params: Any
+    inputs: TensorLike,
+    tag_bitmap: TensorLike,
+    sequence_lengths: TensorLike,
+    transition_params: TensorLike,
 ) -> tf.Tensor:
     """Returns the log of the sum over the tag sequences that `tag_bitmap` allows."""
     inputs = tf.convert_to_tensor(inputs)
@@ -112,8 +125,11 @@ def crf_multitag_sequence_score(
 
 
 def crf_log_likelihood(
-    inputs: Any, tag_indices: Any, sequence_lengths: Any, transition_params: Any = None
-) -> tuple[tf.Tensor, Any]:
+    inputs: TensorLike,
+    tag_indices: TensorLike,
+    sequence_lengths: TensorLike,
+    transition_params: TensorLike | None = None,
+) -> tuple[tf.Tensor, TensorLike]:
     """Returns each sequence's log-likelihood, and the transitions: by default a new variable."""
     inputs = tf.convert_to_tensor(inputs)
     if transition_params is None:
@@ -122,14 +138,16 @@ def crf_log_likelihood(
     return score - crf_log_norm(inputs, sequence_lengths, transition_params), transition_params
 
 
-def crf_decode(potentials: Any, transition_params: Any, sequence_length: Any) -> Step:
+def crf_decode(
+    potentials: TensorLike, transition_params: TensorLike, sequence_length: TensorLike
+) -> Step:
     """Returns the best tags, `[batch, time]` and padded with zeros, and their scores."""
     potentials = tf.convert_to_tensor(potentials)
     lengths = tf.maximum(tf.cast(sequence_length, tf.int32), 1)
     cell = CrfDecodeForwardRnnCell(transition_params)
     predecessors, scores = _sweep(cell, potentials, lengths, tf.int32)
 
-    def step_back(tags: tf.Tensor, step: Any) -> tf.Tensor:
+    def step_back(tags: tf.Tensor, step: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
         best_before, has_next = step
         earlier = tf.where(has_next, tf.gather(best_before, tags, batch_dims=1), tags)
         return tf.ensure_shape(earlier, tags.shape)

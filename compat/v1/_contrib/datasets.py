@@ -6,10 +6,13 @@ import gzip
 import io
 import math
 import os
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
+import numpy.typing as npt
 import tensorflow as tf
+
+from compat._types import DTypeLike
 
 Dataset = collections.namedtuple("Dataset", "data target")
 Datasets = collections.namedtuple("Datasets", "train validation test")
@@ -21,7 +24,7 @@ _FILES = [
 ]
 
 
-def _read_idx(file: Any, rank: int) -> np.ndarray:
+def _read_idx(file: IO[bytes], rank: int) -> np.ndarray:
     content, name = file.read(), getattr(file, "name", "The file")
     try:
         content = gzip.decompress(content) if content[:2] == b"\x1f\x8b" else content
@@ -38,11 +41,11 @@ def dense_to_one_hot(labels_dense: np.ndarray, num_classes: int) -> np.ndarray:
     return np.eye(num_classes)[labels_dense.ravel()]
 
 
-def extract_images(f: Any) -> np.ndarray:
+def extract_images(f: IO[bytes]) -> np.ndarray:
     return _read_idx(f, 3)[..., np.newaxis]
 
 
-def extract_labels(f: Any, one_hot: bool = False, num_classes: int = 10) -> np.ndarray:
+def extract_labels(f: IO[bytes], one_hot: bool = False, num_classes: int = 10) -> np.ndarray:
     labels = _read_idx(f, 1)
     return dense_to_one_hot(labels, num_classes) if one_hot else labels
 
@@ -52,11 +55,11 @@ class DataSet:
 
     def __init__(
         self,
-        images: Any,
-        labels: Any,
+        images: np.ndarray,
+        labels: np.ndarray,
         fake_data: bool = False,
         one_hot: bool = False,
-        dtype: Any = tf.float32,
+        dtype: DTypeLike = tf.float32,
         reshape: bool = True,
         seed: int | None = None,
     ) -> None:
@@ -111,7 +114,7 @@ class DataSet:
         self._images, self._labels = self._images[order], self._labels[order]
 
 
-def _open(folder: str, name: str) -> Any:
+def _open(folder: str, name: str) -> tf.io.gfile.GFile:
     for spelling in (f"{name}.gz", name, name.replace("-idx", ".idx")):
         path = os.path.join(folder, spelling)
         if tf.io.gfile.exists(path) and not tf.io.gfile.isdir(path):
@@ -126,7 +129,7 @@ def read_data_sets(
     train_dir: str,
     fake_data: bool = False,
     one_hot: bool = False,
-    dtype: Any = tf.float32,
+    dtype: DTypeLike = tf.float32,
     reshape: bool = True,
     validation_size: int = 5000,
     seed: int | None = None,
@@ -134,7 +137,7 @@ def read_data_sets(
 ) -> Datasets:
     """Reads the four MNIST files in `train_dir`, zipped or not. Validation is the first rows."""
     if fake_data:
-        return Datasets(*(DataSet([], [], True, one_hot, dtype, seed=seed) for _ in range(3)))
+        return Datasets(*(DataSet([], [], True, one_hot, dtype, seed=seed) for _ in range(3)))  # type: ignore[arg-type]
     arrays = []
     for name in _FILES:
         with _open(train_dir, name) as file:
@@ -150,7 +153,11 @@ def read_data_sets(
 
 
 def _table(
-    filename: str, skip: int, target_dtype: Any, features_dtype: Any, target: int
+    filename: str,
+    skip: int,
+    target_dtype: npt.DTypeLike,
+    features_dtype: npt.DTypeLike,
+    target: int,
 ) -> Dataset:
     with tf.io.gfile.GFile(filename, "rb") as file:
         text = io.StringIO(file.read().decode("utf-8-sig"), newline="")
@@ -160,12 +167,18 @@ def _table(
 
 
 def load_csv_with_header(
-    filename: str, target_dtype: Any, features_dtype: Any, target_column: int = -1
+    filename: str,
+    target_dtype: npt.DTypeLike,
+    features_dtype: npt.DTypeLike,
+    target_column: int = -1,
 ) -> Dataset:
     return _table(filename, 1, target_dtype, features_dtype, target_column)
 
 
 def load_csv_without_header(
-    filename: str, target_dtype: Any, features_dtype: Any, target_column: int = -1
+    filename: str,
+    target_dtype: npt.DTypeLike,
+    features_dtype: npt.DTypeLike,
+    target_column: int = -1,
 ) -> Dataset:
     return _table(filename, 0, target_dtype, features_dtype, target_column)

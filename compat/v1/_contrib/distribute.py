@@ -1,6 +1,6 @@
 """The strategies of `tf.contrib.distribute`, which took a count of GPUs."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import tensorflow as tf
 
@@ -20,12 +20,12 @@ def _require_all_gpus(count: int) -> None:
 class MirroredStrategy(tf.compat.v1.distribute.MirroredStrategy):
     def __init__(
         self,
-        devices: Any = None,
+        devices: Sequence[str] | None = None,
         num_gpus: int | None = None,
         num_gpus_per_worker: int | None = None,
-        cross_device_ops: Any = None,
+        cross_device_ops: tf.distribute.CrossDeviceOps | None = None,
         auto_shard_dataset: bool = False,
-        cross_tower_ops: Any = None,
+        cross_tower_ops: tf.distribute.CrossDeviceOps | None = None,
     ) -> None:
         if sum(way is not None for way in (devices, num_gpus, num_gpus_per_worker)) > 1:
             raise ValueError("Give only one of devices, num_gpus and num_gpus_per_worker.")
@@ -38,7 +38,11 @@ class MirroredStrategy(tf.compat.v1.distribute.MirroredStrategy):
 
 
 class CollectiveAllReduceStrategy(tf.compat.v1.distribute.experimental.MultiWorkerMirroredStrategy):
-    def __init__(self, num_gpus_per_worker: int = 0, communication: Any = None) -> None:
+    def __init__(
+        self,
+        num_gpus_per_worker: int = 0,
+        communication: tf.distribute.experimental.CommunicationImplementation | None = None,
+    ) -> None:
         _require_all_gpus(num_gpus_per_worker)
         super().__init__(communication or _v1.experimental.CollectiveCommunication.AUTO)
 
@@ -54,7 +58,7 @@ def AllReduceCrossDeviceOps(
     num_packs: int = 1,
     agg_small_grads_max_bytes: int = 0,
     agg_small_grads_max_group: int = 10,
-) -> Any:
+) -> tf.distribute.CrossDeviceOps:
     if agg_small_grads_max_bytes:
         warn_once("agg_small_grads_max_bytes has no effect. Gradients are packed by num_packs.")
     kind = _v1.NcclAllReduce if all_reduce_alg == "nccl" else _v1.HierarchicalCopyAllReduce

@@ -1,15 +1,21 @@
 """The embedding layers of `tf.contrib.layers` that tf-slim left out."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
 import tf_slim
 
+from compat._types import Initializer, Regularizer, Scope, TensorLike
+
 v1 = tf.compat.v1
 
 
 def embedding_lookup_unique(
-    params: Any, ids: Any, partition_strategy: str = "mod", name: str | None = None
+    params: tf.Tensor | tf.Variable | Sequence[tf.Tensor | tf.Variable],
+    ids: TensorLike,
+    partition_strategy: str = "mod",
+    name: str | None = None,
 ) -> tf.Tensor:
     """Like `tf.nn.embedding_lookup`, but fetches each distinct row once."""
     with v1.name_scope(name, "EmbeddingLookupUnique"):
@@ -22,9 +28,9 @@ def embedding_lookup_unique(
 
 
 def safe_embedding_lookup_sparse(
-    embedding_weights: Any,
-    sparse_ids: Any,
-    sparse_weights: Any = None,
+    embedding_weights: tf.Tensor | tf.Variable | Sequence[tf.Tensor | tf.Variable],
+    sparse_ids: tf.SparseTensor,
+    sparse_weights: tf.SparseTensor | None = None,
     combiner: str | None = None,
     *args: Any,
     **kwargs: Any,
@@ -35,21 +41,26 @@ def safe_embedding_lookup_sparse(
     )
 
 
-def _table(shape: list[Any], initializer: Any, regularizer: Any, trainable: bool) -> Any:
+def _table(
+    shape: list[Any],
+    initializer: Initializer | None,
+    regularizer: Regularizer | None,
+    trainable: bool,
+) -> tf.Variable:
     return tf_slim.model_variable(
         "embeddings", shape, initializer=initializer, regularizer=regularizer, trainable=trainable
     )
 
 
 def embed_sequence(
-    ids: Any,
+    ids: TensorLike,
     vocab_size: int | None = None,
     embed_dim: int | None = None,
     unique: bool = False,
-    initializer: Any = None,
-    regularizer: Any = None,
+    initializer: Initializer | None = None,
+    regularizer: Regularizer | None = None,
     trainable: bool = True,
-    scope: Any = None,
+    scope: Scope | None = None,
     reuse: bool | None = None,
 ) -> tf.Tensor:
     """Maps `[batch, length]` ids to `[batch, length, embed_dim]`. Reuse needs no sizes."""
@@ -65,14 +76,14 @@ def embed_sequence(
 
 
 def bow_encoder(
-    ids: Any,
+    ids: tf.Tensor | tf.SparseTensor,
     vocab_size: int,
     embed_dim: int,
     sparse_lookup: bool = True,
-    initializer: Any = None,
-    regularizer: Any = None,
+    initializer: Initializer | None = None,
+    regularizer: Regularizer | None = None,
     trainable: bool = True,
-    scope: Any = None,
+    scope: Scope | None = None,
     reuse: bool | None = None,
 ) -> tf.Tensor:
     """Averages each row's embeddings. With `sparse_lookup`, id 0 is padding and is left out."""

@@ -5,12 +5,13 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat._types import Nest, TensorLike
 from compat.runtime.internals import legacy
 
 v1 = tf.compat.v1
 
 
-def assert_scalar_int(tensor: Any, name: str | None = None) -> tf.Tensor:
+def assert_scalar_int(tensor: TensorLike, name: str | None = None) -> tf.Tensor:
     tensor = tf.convert_to_tensor(tensor)
     if not tensor.dtype.is_integer:
         raise ValueError(f"Expected an integer type for {tensor.name}, not {tensor.dtype.name}.")
@@ -31,14 +32,14 @@ def reduce_sum_n(tensors: Sequence[Any], name: str | None = None) -> tf.Tensor:
 
 
 def remove_squeezable_dimensions(
-    predictions: Any, labels: Any, name: str | None = None
+    predictions: TensorLike, labels: TensorLike, name: str | None = None
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Drops the last axis of whichever has one more."""
     labels, predictions = legacy.remove_squeezable_dimensions(labels, predictions, name=name)
     return predictions, labels
 
 
-def with_shape(expected_shape: Any, tensor: Any) -> Any:
+def with_shape(expected_shape: Any, tensor: tf.Tensor) -> tf.Tensor:
     """Returns `tensor`, checked against the shape now if that can be done, and else when run."""
     if isinstance(tensor, tf.SparseTensor):
         raise ValueError("SparseTensor is not supported. Check its dense_shape.")
@@ -53,12 +54,14 @@ def with_shape(expected_shape: Any, tensor: Any) -> Any:
         return tf.identity(tensor)
 
 
-def with_same_shape(expected_tensor: Any, tensor: Any) -> Any:
+def with_same_shape(expected_tensor: tf.Tensor, tensor: tf.Tensor) -> tf.Tensor:
     shape = expected_tensor.shape
     return with_shape(shape if shape.is_fully_defined() else tf.shape(expected_tensor), tensor)
 
 
-def zero_initializer(ref: Any, use_locking: bool = True, name: str = "zero_initializer") -> Any:
+def zero_initializer(
+    ref: tf.Variable, use_locking: bool = True, name: str = "zero_initializer"
+) -> tf.Tensor:
     """Returns an op that fills the variable with zeros."""
     return v1.assign(ref, tf.zeros(ref.shape, ref.dtype.base_dtype), None, use_locking, name)
 
@@ -71,7 +74,7 @@ def py_func(
     output_shapes: Any = None,
     stateful: bool = True,
     name: str | None = None,
-) -> Any:
+) -> Nest:
     """`tf.py_func` for nested arguments and results. Types and shapes may be functions of both."""
     arguments = (args, kwargs or {})
     if callable(output_types):

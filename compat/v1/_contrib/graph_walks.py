@@ -12,7 +12,7 @@ def _walk(
     seeds: list[tf.Operation],
     neighbours: Callable[[tf.Operation], Iterable[tf.Operation]],
     inclusive: bool,
-    within_ops: Any,
+    within_ops: Iterable[tf.Operation] | None,
     within_ops_fn: Filter,
 ) -> list[tf.Operation]:
     allowed = set(within_ops or ())
@@ -28,16 +28,16 @@ def _walk(
     return found if inclusive else found[len(seeds) :]
 
 
-def _listed(seeds: Any) -> list[Any]:
+def _listed(seeds: tf.Operation | tf.Tensor | Iterable[tf.Operation | tf.Tensor]) -> list[Any]:
     return [seeds] if isinstance(seeds, tf.Operation | tf.Tensor) else list(seeds)
 
 
 def get_backward_walk_ops(
-    seed_ops: Any,
+    seed_ops: tf.Operation | tf.Tensor | Iterable[tf.Operation | tf.Tensor],
     inclusive: bool = True,
-    within_ops: Any = None,
+    within_ops: Iterable[tf.Operation] | None = None,
     within_ops_fn: Filter = None,
-    stop_at_ts: Any = (),
+    stop_at_ts: tf.Tensor | Iterable[tf.Tensor] = (),
     control_inputs: bool = False,
 ) -> list[tf.Operation]:
     """Returns the ops that the given ops or tensors depend on."""
@@ -52,11 +52,11 @@ def get_backward_walk_ops(
 
 
 def get_forward_walk_ops(
-    seed_ops: Any,
+    seed_ops: tf.Operation | tf.Tensor | Iterable[tf.Operation | tf.Tensor],
     inclusive: bool = True,
-    within_ops: Any = None,
+    within_ops: Iterable[tf.Operation] | None = None,
     within_ops_fn: Filter = None,
-    stop_at_ts: Any = (),
+    stop_at_ts: tf.Tensor | Iterable[tf.Tensor] = (),
 ) -> list[tf.Operation]:
     """Returns the ops that depend on the given ops or tensors."""
     stops = {tensor.name for tensor in _listed(stop_at_ts)}

@@ -18,7 +18,9 @@ class HParams:
 
     _HAS_DYNAMIC_ATTRIBUTES = True
 
-    def __init__(self, hparam_def: Any = None, model_structure: Any = None, **kwargs: Any) -> None:
+    def __init__(
+        self, hparam_def: object = None, model_structure: object = None, **kwargs: Any
+    ) -> None:
         if hparam_def is not None:
             raise NotImplementedError(
                 "tf-compat cannot read hparam_def. Pass the values as keywords, or use parse_json."
@@ -70,7 +72,12 @@ class HParams:
     def parse_json(self, values_json: str) -> "HParams":
         return self.override_from_dict(json.loads(values_json))
 
-    def to_json(self, indent: Any = None, separators: Any = None, sort_keys: bool = False) -> str:
+    def to_json(
+        self,
+        indent: int | str | None = None,
+        separators: tuple[str, str] | None = None,
+        sort_keys: bool = False,
+    ) -> str:
         return json.dumps(self.values(), indent=indent, separators=separators, sort_keys=sort_keys)
 
     def values(self) -> dict[str, Any]:
@@ -79,10 +86,10 @@ class HParams:
     def get(self, key: str, default: Any = None) -> Any:
         return getattr(self, key) if key in self else default
 
-    def set_model_structure(self, model_structure: Any) -> None:
+    def set_model_structure(self, model_structure: object) -> None:
         self._model_structure = model_structure
 
-    def get_model_structure(self) -> Any:
+    def get_model_structure(self) -> object:
         return self._model_structure
 
     def __contains__(self, key: str) -> bool:
@@ -125,7 +132,7 @@ def parse_values(
     return found
 
 
-def _read(name: str, kind: type, text: str) -> Any:
+def _read(name: str, kind: type, text: str) -> object:
     try:
         if kind is bool:
             return _BOOLEANS[text] if text in _BOOLEANS else bool(int(text))

@@ -8,10 +8,12 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat._types import TensorLike
+
 v1 = tf.compat.v1
 
 
-def _as_batch(images: Any) -> tf.Tensor:
+def _as_batch(images: tf.Tensor) -> tf.Tensor:
     rank = images.shape.rank
     if rank not in (2, 3, 4):
         raise TypeError(f"images must have a known rank of 2, 3 or 4, not {rank}.")
@@ -19,10 +21,10 @@ def _as_batch(images: Any) -> tf.Tensor:
 
 
 def transform(
-    images: Any,
-    transforms: Any,
+    images: TensorLike,
+    transforms: TensorLike,
     interpolation: str = "NEAREST",
-    output_shape: Any = None,
+    output_shape: TensorLike | None = None,
     name: str | None = None,
 ) -> tf.Tensor:
     """Applies one transform to every image, or one to each. What comes from outside is 0."""
@@ -47,7 +49,7 @@ def _affine(*entries: Any) -> tf.Tensor:
 
 
 def angles_to_projective_transforms(
-    angles: Any, image_height: Any, image_width: Any, name: str | None = None
+    angles: TensorLike, image_height: TensorLike, image_width: TensorLike, name: str | None = None
 ) -> tf.Tensor:
     """For anticlockwise turns, in radians, about the image's centre."""
     with v1.name_scope(name, "angles_to_projective_transforms"):
@@ -57,14 +59,16 @@ def angles_to_projective_transforms(
         return _affine(cos, -sin, x - (cos * x - sin * y), sin, cos, y - (sin * x + cos * y))
 
 
-def translations_to_projective_transforms(translations: Any, name: str | None = None) -> tf.Tensor:
+def translations_to_projective_transforms(
+    translations: TensorLike, name: str | None = None
+) -> tf.Tensor:
     with v1.name_scope(name, "translations_to_projective_transforms"):
         shifts = tf.reshape(tf.cast(translations, tf.float32), [-1, 2])
         return _affine(1, 0, -shifts[:, 0], 0, 1, -shifts[:, 1])
 
 
 def rotate(
-    images: Any, angles: Any, interpolation: str = "NEAREST", name: str | None = None
+    images: TensorLike, angles: TensorLike, interpolation: str = "NEAREST", name: str | None = None
 ) -> tf.Tensor:
     shape = tf.shape(_as_batch(tf.convert_to_tensor(images)))
     turns = angles_to_projective_transforms(angles, shape[1], shape[2])
@@ -72,18 +76,21 @@ def rotate(
 
 
 def translate(
-    images: Any, translations: Any, interpolation: str = "NEAREST", name: str | None = None
+    images: TensorLike,
+    translations: TensorLike,
+    interpolation: str = "NEAREST",
+    name: str | None = None,
 ) -> tf.Tensor:
     shifts = translations_to_projective_transforms(translations)
     return transform(images, shifts, interpolation, name=name or "translate")
 
 
-def flat_transforms_to_matrices(transforms: Any) -> tf.Tensor:
+def flat_transforms_to_matrices(transforms: TensorLike) -> tf.Tensor:
     entries = tf.pad(tf.reshape(transforms, [-1, 8]), [[0, 0], [0, 1]], constant_values=1)
     return tf.reshape(entries, [-1, 3, 3])
 
 
-def matrices_to_flat_transforms(transform_matrices: Any) -> tf.Tensor:
+def matrices_to_flat_transforms(transform_matrices: TensorLike) -> tf.Tensor:
     entries = tf.reshape(transform_matrices, [-1, 9])
     return entries[:, :8] / entries[:, 8:]
 

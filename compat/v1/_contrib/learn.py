@@ -1,7 +1,5 @@
 """The keys and the configuration of `tf.contrib.learn`, for use with `tf.estimator`."""
 
-from typing import Any
-
 import tensorflow as tf
 
 from compat.estimator import run_config
@@ -43,7 +41,7 @@ class RunConfig(run_config.RunConfig):
         protocol: str | None = None,
         evaluation_master: str = "",
         model_dir: str | None = None,
-        session_config: Any = None,
+        session_config: tf.compat.v1.ConfigProto | None = None,
         session_creation_timeout_secs: float = 7200,
     ) -> None:
         if save_checkpoints_secs == 0:

@@ -1,20 +1,23 @@
 """Loss scaling as `tf.contrib.mixed_precision` did it."""
 
 import abc
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import tensorflow as tf
+
+from compat._types import Gradient, IntLike
 
 v1 = tf.compat.v1
 
 
 class LossScaleManager(abc.ABC):
     @abc.abstractmethod
-    def get_loss_scale(self) -> Any:
+    def get_loss_scale(self) -> tf.Tensor | tf.Variable:
         """Returns the factor for this step's loss."""
 
     @abc.abstractmethod
-    def update_loss_scale(self, finite_grads: tf.Tensor) -> Any:
+    def update_loss_scale(self, finite_grads: tf.Tensor) -> tf.Operation:
         """Returns an op that takes note of whether this step's gradients were finite."""
 
 
@@ -24,10 +27,10 @@ class FixedLossScaleManager(LossScaleManager):
             raise ValueError(f"loss_scale must be at least 1, but is {loss_scale}.")
         self._loss_scale = tf.constant(loss_scale, tf.float32)
 
-    def get_loss_scale(self) -> Any:
+    def get_loss_scale(self) -> tf.Tensor | tf.Variable:
         return self._loss_scale
 
-    def update_loss_scale(self, finite_grads: tf.Tensor) -> Any:
+    def update_loss_scale(self, finite_grads: tf.Tensor) -> tf.Operation:
         return tf.no_op()
 
 
@@ -48,10 +51,10 @@ class ExponentialUpdateLossScaleManager(LossScaleManager):
         self._num_good_steps = v1.Variable(0, False, name="good_steps")
         self._num_bad_steps = v1.Variable(0, False, name="bad_steps")
 
-    def get_loss_scale(self) -> Any:
+    def get_loss_scale(self) -> tf.Tensor | tf.Variable:
         return self._loss_scale
 
-    def update_loss_scale(self, finite_grads: tf.Tensor) -> Any:
+    def update_loss_scale(self, finite_grads: tf.Tensor) -> tf.Operation:
         good = tf.where(finite_grads, self._num_good_steps + 1, 0)
         bad = self._num_bad_steps + tf.where(finite_grads, 0, 1)
         rise, fall = good >= self._limits[0], ~finite_grads & (bad >= self._limits[1])
@@ -67,18 +70,22 @@ class ExponentialUpdateLossScaleManager(LossScaleManager):
 class LossScaleOptimizer(tf.compat.v1.train.Optimizer):
     """Differentiates a scaled loss, and skips each step whose gradients are not finite."""
 
-    def __init__(self, opt: Any, loss_scale_manager: LossScaleManager) -> None:
+    def __init__(
+        self, opt: tf.compat.v1.train.Optimizer, loss_scale_manager: LossScaleManager
+    ) -> None:
         super().__init__(False, "LossScaleOptimizer")
         self._opt, self._loss_scale_manager = opt, loss_scale_manager
 
-    def compute_gradients(self, loss: Any, *args: Any, **kwargs: Any) -> list[tuple[Any, Any]]:
+    def compute_gradients(
+        self, loss: tf.Tensor | Callable[[], tf.Tensor], *args: Any, **kwargs: Any
+    ) -> list[tuple[Gradient, tf.Variable]]:
         scale = self._loss_scale_manager.get_loss_scale()
 
         def scaled() -> tf.Tensor:
             value = loss() if callable(loss) else loss
             return value * tf.cast(scale, value.dtype.base_dtype)
 
-        def unscaled(gradient: Any) -> Any:
+        def unscaled(gradient: Gradient) -> Gradient:
             if isinstance(gradient, tf.IndexedSlices):
                 values = unscaled(gradient.values)
                 return tf.IndexedSlices(values, gradient.indices, gradient.dense_shape)
@@ -89,8 +96,11 @@ class LossScaleOptimizer(tf.compat.v1.train.Optimizer):
         return [(unscaled(gradient), variable) for gradient, variable in pairs]
 
     def apply_gradients(
-        self, grads_and_vars: Any, global_step: Any = None, name: Any = None
-    ) -> Any:
+        self,
+        grads_and_vars: Iterable[tuple[Gradient, tf.Variable]],
+        global_step: IntLike | None = None,
+        name: str | None = None,
+    ) -> tf.Operation:
         pairs = list(grads_and_vars)
         values = [getattr(g, "values", g) for g, _ in pairs if g is not None]
         finite = tf.reduce_all([tf.reduce_all(tf.math.is_finite(value)) for value in values])

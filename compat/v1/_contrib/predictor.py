@@ -6,6 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat.estimator import Estimator
 from compat.runtime import Session
 from compat.train import ChiefSessionCreator, MonitoredSession
 
@@ -16,7 +17,10 @@ class Predictor:
     """A model kept loaded in a session. Call it with a dict of inputs to get a dict of outputs."""
 
     def __init__(
-        self, session: Any, feed_tensors: dict[str, Any], fetch_tensors: dict[str, Any]
+        self,
+        session: Session | MonitoredSession,
+        feed_tensors: dict[str, Any],
+        fetch_tensors: dict[str, Any],
     ) -> None:
         self.session = session
         self.graph = session.graph
@@ -47,7 +51,7 @@ def from_saved_model(
     output_names: Mapping[str, str] | None = None,
     tags: str | None = None,
     graph: tf.Graph | None = None,
-    config: Any = None,
+    config: tf.compat.v1.ConfigProto | None = None,
 ) -> Predictor:
     """Loads a SavedModel.
 
@@ -92,11 +96,11 @@ def from_saved_model(
 
 
 def from_estimator(
-    estimator: Any,
+    estimator: Estimator,
     serving_input_receiver_fn: Callable[[], Any],
     output_key: str | None = None,
     graph: tf.Graph | None = None,
-    config: Any = None,
+    config: tf.compat.v1.ConfigProto | None = None,
 ) -> Predictor:
     """Serves an Estimator's latest checkpoint, through the export output named `output_key`."""
     graph = tf.Graph() if graph is None else graph

@@ -7,10 +7,11 @@ import collections
 import itertools
 import pickle
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 import tensorflow as tf
 
 # An acronym, a capitalised word that runs into another, or any word.
@@ -21,14 +22,14 @@ def tokenizer(iterator: Iterable[str]) -> Iterator[list[str]]:
     return map(_WORD.findall, iterator)
 
 
-def _padded(ids: Iterable[int], length: int, dtype: Any) -> np.ndarray:
+def _padded(ids: Iterable[int], length: int, dtype: npt.DTypeLike) -> np.ndarray:
     return np.fromiter(itertools.chain(ids, itertools.repeat(0)), dtype, length)
 
 
 class CategoricalVocabulary:
     """Gives each new category the next id until it is frozen. Id 0 is for the unknown."""
 
-    def __init__(self, unknown_token: Any = "<UNK>", support_reverse: bool = True) -> None:
+    def __init__(self, unknown_token: Hashable = "<UNK>", support_reverse: bool = True) -> None:
         self._unknown_token = unknown_token
         self._support_reverse = support_reverse
         self._freq: dict[Any, int] = collections.defaultdict(int)
@@ -45,14 +46,14 @@ class CategoricalVocabulary:
     def freeze(self, freeze: bool = True) -> None:
         self._freeze = freeze
 
-    def get(self, category: Any) -> int:
+    def get(self, category: Hashable) -> int:
         if category not in self._mapping and not self._freeze:
             self._mapping[category] = len(self)
             if self._support_reverse:
                 self._reverse_mapping.append(category)
         return self._mapping.get(category, 0)
 
-    def add(self, category: Any, count: int = 1) -> None:
+    def add(self, category: Hashable, count: int = 1) -> None:
         if self.get(category):
             self._freq[category] += count
 
@@ -77,7 +78,7 @@ class VocabularyProcessor:
         self,
         max_document_length: int,
         min_frequency: int = 0,
-        vocabulary: Any = None,
+        vocabulary: CategoricalVocabulary | None = None,
         tokenizer_fn: Callable[[Iterable[str]], Iterable[Any]] | None = None,
     ) -> None:
         self.max_document_length = max_document_length
@@ -85,7 +86,7 @@ class VocabularyProcessor:
         self.vocabulary_ = vocabulary or CategoricalVocabulary()
         self._tokenizer = tokenizer_fn or tokenizer
 
-    def fit(self, raw_documents: Iterable[str], unused_y: Any = None) -> "VocabularyProcessor":
+    def fit(self, raw_documents: Iterable[str], unused_y: object = None) -> "VocabularyProcessor":
         for word in itertools.chain.from_iterable(self._tokenizer(raw_documents)):
             self.vocabulary_.add(word)
         if self.min_frequency > 0:
@@ -93,7 +94,9 @@ class VocabularyProcessor:
         self.vocabulary_.freeze()
         return self
 
-    def fit_transform(self, raw_documents: Any, unused_y: Any = None) -> Iterator[np.ndarray]:
+    def fit_transform(
+        self, raw_documents: Iterable[str], unused_y: object = None
+    ) -> Iterator[np.ndarray]:
         return self.fit(raw_documents).transform(raw_documents)
 
     def transform(self, raw_documents: Iterable[str]) -> Iterator[np.ndarray]:
@@ -121,7 +124,7 @@ class ByteProcessor:
     def __init__(self, max_document_length: int) -> None:
         self.max_document_length = max_document_length
 
-    def fit(self, x: Any) -> None:
+    def fit(self, x: object) -> None:
         """Does nothing, as bytes need no vocabulary."""
 
     def transform(self, x: Iterable[str | bytes]) -> Iterator[np.ndarray]:

@@ -1,9 +1,8 @@
 """Ordinary cells that compute what cuDNN does, and read the checkpoints of its layers."""
 
-from typing import Any
-
 import tensorflow as tf
 
+from compat._types import Initializer, Reuse
 from compat.runtime.internals.sequence import GRUCell
 from compat.v1._contrib.rnn.base import Step, blend, v1, width
 from compat.v1._contrib.rnn.block import LSTMBlockCell
@@ -12,23 +11,25 @@ from compat.v1._contrib.rnn.block import LSTMBlockCell
 class CudnnCompatibleLSTMCell(LSTMBlockCell):
     """An LSTM with no forget bias, clipping or peepholes."""
 
-    def __init__(self, num_units: int, reuse: Any = None) -> None:
+    def __init__(self, num_units: int, reuse: Reuse = None) -> None:
         super().__init__(num_units, forget_bias=0, reuse=reuse, name="cudnn_compatible_lstm_cell")
 
 
 class CudnnCompatibleGRUCell(GRUCell):
     """A GRU that applies its reset gate after the recurrent matrix, not before it."""
 
-    def __init__(self, num_units: int, reuse: Any = None, kernel_initializer: Any = None) -> None:
+    def __init__(
+        self, num_units: int, reuse: Reuse = None, kernel_initializer: Initializer | None = None
+    ) -> None:
         super().__init__(num_units, reuse=reuse, kernel_initializer=kernel_initializer)
 
-    def build(self, inputs_shape: Any) -> None:
+    def build(self, inputs_shape: tf.TensorShape) -> None:
         units, size = self._num_units, width(inputs_shape)
 
-        def kernel(prefix: str, *shape: int) -> Any:
+        def kernel(prefix: str, *shape: int) -> tf.Variable:
             return self.add_weight(f"{prefix}/kernel", shape, initializer=self._kernel_initializer)
 
-        def bias(prefix: str, length: int, value: float) -> Any:
+        def bias(prefix: str, length: int, value: float) -> tf.Variable:
             start = v1.constant_initializer(value)
             return self.add_weight(f"{prefix}/bias", [length], initializer=start)
 

@@ -4,11 +4,12 @@
 cells. Here each of those names is a variable.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
 
+from compat._types import Initializer, IntLike, TensorLike
 from compat.runtime import logs
 from compat.runtime.internals.sequence import BasicRNNCell, Layer
 from compat.v1._contrib.cudnn_rnn.cells import CudnnCompatibleGRUCell
@@ -36,9 +37,9 @@ class _CudnnRNN(Layer):
         direction: str = "unidirectional",
         dropout: float = 0.0,
         seed: int | None = None,
-        dtype: Any = tf.float32,
-        kernel_initializer: Any = None,
-        bias_initializer: Any = None,
+        dtype: tf.DType = tf.float32,
+        kernel_initializer: Initializer | None = None,
+        bias_initializer: Initializer | None = None,
         name: str | None = None,
     ) -> None:
         super().__init__(dtype=dtype, name=name)
@@ -62,17 +63,19 @@ class _CudnnRNN(Layer):
         self._kernel_initializer = kernel_initializer
         self._bias_initializer = bias_initializer or v1.zeros_initializer()
 
-    def state_shape(self, batch_size: Any) -> tuple[list[Any], ...]:
+    def state_shape(self, batch_size: IntLike) -> tuple[list[Any], ...]:
         return ([self.num_layers * self.num_dirs, batch_size, self.num_units],) * self._STATES
 
-    def _new_cell(self) -> Any:
+    def _new_cell(self) -> Layer:
         raise NotImplementedError
 
-    def _run(self, cell: Any, steps: tf.Tensor, state: list[tf.Tensor], lengths: Any) -> Step:
+    def _run(
+        self, cell: Layer, steps: tf.Tensor, state: list[tf.Tensor], lengths: TensorLike
+    ) -> Step:
         outputs, last = v1.nn.dynamic_rnn(cell, steps, lengths, state[0], time_major=True)
         return outputs, [last]
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: tf.TensorShape) -> None:
         self.input_size = size = width(input_shape)
         self._cells = []
         self._set_scope(None)
@@ -95,7 +98,7 @@ class _CudnnRNN(Layer):
         both = f"stack_bidirectional_rnn/cell_{layer}/bidirectional_rnn"
         return [f"{both}/fw", f"{both}/bw"]
 
-    def _get(self, getter: Callable[..., Any], name: str, **options: Any) -> Any:
+    def _get(self, getter: Callable[..., Any], name: str, **options: Any) -> tf.Variable:
         is_kernel = name.endswith("/kernel")
         options["initializer"] = self._by_gate(name) if is_kernel else self._bias_initializer
         return getter(name, **options)
@@ -103,11 +106,13 @@ class _CudnnRNN(Layer):
     def _by_gate(self, name: str) -> Callable[..., tf.Tensor]:
         """Initialises each gate's input and recurrent matrix on its own, as cuDNN's were."""
 
-        def block(rows: int, dtype: Any) -> tf.Tensor:
+        def block(rows: int, dtype: tf.DType) -> tf.Tensor:
             start = self._kernel_initializer or v1.glorot_uniform_initializer(self._seed)
             return tf.transpose(start([self.num_units, rows], dtype=dtype))
 
-        def initialize(shape: Any, dtype: Any, partition_info: Any = None) -> tf.Tensor:
+        def initialize(
+            shape: Sequence[int], dtype: tf.DType, partition_info: object = None
+        ) -> tf.Tensor:
             rows, columns = shape
             heights = [rows] if "_projection/" in name else [rows - self.num_units, self.num_units]
             gates = range(columns // self.num_units)
@@ -118,10 +123,10 @@ class _CudnnRNN(Layer):
     def call(
         self,
         inputs: tf.Tensor,
-        initial_state: Any = None,
-        sequence_lengths: Any = None,
+        initial_state: tuple[tf.Tensor, ...] | None = None,
+        sequence_lengths: TensorLike | None = None,
         time_major: bool = True,
-        training: Any = True,
+        training: bool | tf.Tensor = True,
     ) -> Step:
         def swap(tensor: tf.Tensor) -> tf.Tensor:
             return tensor if time_major else tf.transpose(tensor, [1, 0, 2])
@@ -164,10 +169,12 @@ class CudnnLSTM(_CudnnRNN):
     _CELL_SCOPE = "cudnn_compatible_lstm_cell"
     _STATES = 2
 
-    def _new_cell(self) -> Any:
+    def _new_cell(self) -> Layer:
         return LSTMBlockFusedCell(self.num_units, forget_bias=0)
 
-    def _run(self, cell: Any, steps: tf.Tensor, state: list[tf.Tensor], lengths: Any) -> Step:
+    def _run(
+        self, cell: Layer, steps: tf.Tensor, state: list[tf.Tensor], lengths: TensorLike
+    ) -> Step:
         outputs, last = cell(steps, state[::-1], sequence_length=lengths)
         return outputs, last[::-1]
 
@@ -178,7 +185,7 @@ class CudnnGRU(_CudnnRNN):
     rnn_mode = "gru"
     _CELL_SCOPE = "cudnn_compatible_gru_cell"
 
-    def _new_cell(self) -> Any:
+    def _new_cell(self) -> Layer:
         return CudnnCompatibleGRUCell(self.num_units)
 
 
@@ -188,7 +195,7 @@ class CudnnRNNTanh(_CudnnRNN):
     rnn_mode = "rnn_tanh"
     _CELL_SCOPE = "basic_rnn_cell"
 
-    def _new_cell(self) -> Any:
+    def _new_cell(self) -> Layer:
         return BasicRNNCell(self.num_units)
 
 
@@ -198,5 +205,5 @@ class CudnnRNNRelu(_CudnnRNN):
     rnn_mode = "rnn_relu"
     _CELL_SCOPE = "basic_rnn_cell"
 
-    def _new_cell(self) -> Any:
+    def _new_cell(self) -> Layer:
         return BasicRNNCell(self.num_units, tf.nn.relu)

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from compat._types import IntLike, TensorLike
+
 core = tf.compat.v1.distributions
 
 
@@ -19,7 +21,7 @@ class Shaped(tf.compat.v1.distributions.Distribution):
         event_rank: int,
         given: dict[str, Any],
         *,
-        dtype: Any = None,
+        dtype: tf.DType | None = None,
         smooth: bool = False,
     ) -> None:
         """`given` is the constructor's `locals()`. `smooth` samples can be differentiated."""
@@ -50,10 +52,10 @@ class Shaped(tf.compat.v1.distributions.Distribution):
     def _event_shape_tensor(self) -> tf.Tensor:
         return tf.shape(self._like)[tf.rank(self._like) - self._event_axes :]
 
-    def _shape_of(self, count: Any) -> tf.Tensor:
+    def _shape_of(self, count: IntLike) -> tf.Tensor:
         return tf.concat([[count], tf.shape(self._like)], 0)
 
-    def _spread(self, value: Any) -> tf.Tensor:
+    def _spread(self, value: TensorLike) -> tf.Tensor:
         return value + tf.zeros_like(self._like)
 
 
@@ -66,13 +68,15 @@ def one_of(**alternatives: Any) -> None:
         raise ValueError(f"Give exactly one of {' and '.join(alternatives)}.")
 
 
-def positive(value: Any, name: str, validate: bool, dtype: Any = None) -> tf.Tensor:
+def positive(
+    value: TensorLike, name: str, validate: bool, dtype: tf.DType | None = None
+) -> tf.Tensor:
     value = tf.convert_to_tensor(value, dtype, name=name)
     checks: Sequence[Any] = [tf.compat.v1.assert_positive(value)] if validate else []
     with tf.control_dependencies(checks):
         return tf.identity(value)
 
 
-def open_uniform(shape: Any, dtype: Any, seed: int | None) -> tf.Tensor:
+def open_uniform(shape: TensorLike, dtype: tf.DType, seed: int | None) -> tf.Tensor:
     """Draws from between 0 and 1, both left out."""
     return tf.random.uniform(shape, np.finfo(dtype.as_numpy_dtype).tiny, 1, dtype, seed)

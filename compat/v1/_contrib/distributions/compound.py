@@ -5,10 +5,11 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat._types import IntLike
 from compat.v1._contrib.distributions.base import Shaped, core
 
 
-def _like_a_sample(distribution: Any) -> tf.Tensor:
+def _like_a_sample(distribution: core.Distribution) -> tf.Tensor:
     shape = tf.concat([distribution.batch_shape_tensor(), distribution.event_shape_tensor()], 0)
     zeros = tf.zeros(shape, distribution.dtype)
     zeros.set_shape(distribution.batch_shape.concatenate(distribution.event_shape))
@@ -20,8 +21,8 @@ class Independent(Shaped):
 
     def __init__(
         self,
-        distribution: Any,
-        reinterpreted_batch_ndims: Any = None,
+        distribution: core.Distribution,
+        reinterpreted_batch_ndims: IntLike | None = None,
         validate_args: bool = False,
         name: str | None = None,
     ) -> None:
@@ -39,7 +40,7 @@ class Independent(Shaped):
             smooth=distribution.reparameterization_type == core.FULLY_REPARAMETERIZED,
         )
 
-    def _sample_n(self, n: Any, seed: int | None = None) -> tf.Tensor:
+    def _sample_n(self, n: IntLike, seed: int | None = None) -> tf.Tensor:
         return self.distribution.sample(n, seed)
 
     def _log_prob(self, x: tf.Tensor) -> tf.Tensor:
@@ -80,7 +81,7 @@ class _Mixture(Shaped):
         weights = weights[(..., *[None] * self._event_axes)]
         return tf.reduce_sum(tf.cast(weights, values.dtype) * values, -1 - self._event_axes)
 
-    def _sample_n(self, n: Any, seed: int | None = None) -> tf.Tensor:
+    def _sample_n(self, n: IntLike, seed: int | None = None) -> tf.Tensor:
         batch = self.batch_shape_tensor()
         shape = tf.concat([batch, [self._choice.event_size]], 0)
         choice = core.Categorical(tf.broadcast_to(self._choice.logits, shape))
@@ -106,8 +107,8 @@ class _Mixture(Shaped):
 class Mixture(_Mixture):
     def __init__(
         self,
-        cat: Any,
-        components: Sequence[Any],
+        cat: core.Categorical,
+        components: Sequence[core.Distribution],
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         use_static_graph: bool = False,
@@ -131,8 +132,8 @@ class MixtureSameFamily(_Mixture):
 
     def __init__(
         self,
-        mixture_distribution: Any,
-        components_distribution: Any,
+        mixture_distribution: core.Categorical,
+        components_distribution: core.Distribution,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "MixtureSameFamily",

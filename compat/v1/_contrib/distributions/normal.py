@@ -5,13 +5,16 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat._types import IntLike, TensorLike
 from compat.v1._contrib.distributions.base import Shaped, core, zeros_broadcast
 
 
 class _Normal(Shaped):
     """`loc + scale @ z` for a standard normal `z`, where `scale` is a linear operator."""
 
-    def __init__(self, loc: Any, scale: Any, given: dict[str, Any]) -> None:
+    def __init__(
+        self, loc: TensorLike | None, scale: tf.linalg.LinearOperator, given: dict[str, Any]
+    ) -> None:
         self.scale = scale
         self.loc = None if loc is None else tf.convert_to_tensor(loc, scale.dtype)
         like = zeros_broadcast(scale.diag_part(), *([] if loc is None else [self.loc]))
@@ -29,7 +32,7 @@ class _Normal(Shaped):
         logs = tf.math.log(tf.abs(self._spread(self.scale.diag_part())))
         return tf.reduce_sum(logs + math.log(2 * math.pi) / 2, -1)
 
-    def _sample_n(self, n: Any, seed: int | None = None) -> tf.Tensor:
+    def _sample_n(self, n: IntLike, seed: int | None = None) -> tf.Tensor:
         noise = tf.random.normal(self._shape_of(n), dtype=self.dtype, seed=seed)
         return self._mean() + self.scale.matvec(noise)
 
@@ -56,7 +59,7 @@ def _ones_like(loc: Any) -> tf.Tensor:
     return tf.ones(tf.shape(loc)[-1:], loc.dtype)
 
 
-def _triangular(loc: Any, matrix: Any) -> Any:
+def _triangular(loc: TensorLike | None, matrix: TensorLike | None) -> tf.linalg.LinearOperator:
     if matrix is None:
         return tf.linalg.LinearOperatorDiag(_ones_like(loc))
     return tf.linalg.LinearOperatorLowerTriangular(matrix)
@@ -67,9 +70,9 @@ class MultivariateNormalDiag(_Normal):
 
     def __init__(
         self,
-        loc: Any = None,
-        scale_diag: Any = None,
-        scale_identity_multiplier: Any = None,
+        loc: TensorLike | None = None,
+        scale_diag: TensorLike | None = None,
+        scale_identity_multiplier: TensorLike | None = None,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "MultivariateNormalDiag",
@@ -85,8 +88,8 @@ class MultivariateNormalDiag(_Normal):
 class MultivariateNormalTriL(_Normal):
     def __init__(
         self,
-        loc: Any = None,
-        scale_tril: Any = None,
+        loc: TensorLike | None = None,
+        scale_tril: TensorLike | None = None,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "MultivariateNormalTriL",
@@ -97,8 +100,8 @@ class MultivariateNormalTriL(_Normal):
 class MultivariateNormalFullCovariance(_Normal):
     def __init__(
         self,
-        loc: Any = None,
-        covariance_matrix: Any = None,
+        loc: TensorLike | None = None,
+        covariance_matrix: TensorLike | None = None,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "MultivariateNormalFullCovariance",

@@ -1,15 +1,15 @@
 """Distributions of one number or one choice."""
 
 import math
-from typing import Any
 
 import tensorflow as tf
 
+from compat._types import IntLike, TensorLike
 from compat.v1._contrib.distributions import base
 from compat.v1._contrib.distributions.base import Shaped, core
 
 
-def _logistic_noise(shape: Any, dtype: Any, seed: int | None) -> tf.Tensor:
+def _logistic_noise(shape: TensorLike, dtype: tf.DType, seed: int | None) -> tf.Tensor:
     uniform = base.open_uniform(shape, dtype, seed)
     return tf.math.log(uniform) - tf.math.log1p(-uniform)
 
@@ -21,8 +21,8 @@ def _logistic_log_density(z: tf.Tensor) -> tf.Tensor:
 class Logistic(Shaped):
     def __init__(
         self,
-        loc: Any,
-        scale: Any,
+        loc: TensorLike,
+        scale: TensorLike,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "Logistic",
@@ -31,7 +31,7 @@ class Logistic(Shaped):
         self.scale = base.positive(scale, "scale", validate_args, self.loc.dtype)
         super().__init__(base.zeros_broadcast(self.loc, self.scale), 0, locals(), smooth=True)
 
-    def _sample_n(self, n: Any, seed: int | None = None) -> tf.Tensor:
+    def _sample_n(self, n: IntLike, seed: int | None = None) -> tf.Tensor:
         return self.loc + self.scale * _logistic_noise(self._shape_of(n), self.dtype, seed)
 
     def _log_prob(self, x: tf.Tensor) -> tf.Tensor:
@@ -58,8 +58,8 @@ class Logistic(Shaped):
 class Poisson(Shaped):
     def __init__(
         self,
-        rate: Any = None,
-        log_rate: Any = None,
+        rate: TensorLike | None = None,
+        log_rate: TensorLike | None = None,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "Poisson",
@@ -69,7 +69,7 @@ class Poisson(Shaped):
         self.log_rate = tf.convert_to_tensor(log_rate) if rate is None else tf.math.log(self.rate)
         super().__init__(self.rate, 0, locals())
 
-    def _sample_n(self, n: Any, seed: int | None = None) -> tf.Tensor:
+    def _sample_n(self, n: IntLike, seed: int | None = None) -> tf.Tensor:
         return tf.random.poisson([n], self.rate, self.dtype, seed)
 
     def _log_prob(self, x: tf.Tensor) -> tf.Tensor:
@@ -90,9 +90,9 @@ class Poisson(Shaped):
 class OneHotCategorical(Shaped):
     def __init__(
         self,
-        logits: Any = None,
-        probs: Any = None,
-        dtype: Any = tf.int32,
+        logits: TensorLike | None = None,
+        probs: TensorLike | None = None,
+        dtype: tf.DType = tf.int32,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "OneHotCategorical",
@@ -102,7 +102,7 @@ class OneHotCategorical(Shaped):
         self.event_size = self._index.event_size
         super().__init__(self.logits, 1, locals(), dtype=dtype)
 
-    def _sample_n(self, n: Any, seed: int | None = None) -> tf.Tensor:
+    def _sample_n(self, n: IntLike, seed: int | None = None) -> tf.Tensor:
         return tf.one_hot(self._index.sample(n, seed), self.event_size, dtype=self.dtype)
 
     def _log_prob(self, x: tf.Tensor) -> tf.Tensor:
@@ -129,9 +129,9 @@ class RelaxedBernoulli(Shaped):
 
     def __init__(
         self,
-        temperature: Any,
-        logits: Any = None,
-        probs: Any = None,
+        temperature: TensorLike,
+        logits: TensorLike | None = None,
+        probs: TensorLike | None = None,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "RelaxedBernoulli",
@@ -144,7 +144,7 @@ class RelaxedBernoulli(Shaped):
         )
         super().__init__(base.zeros_broadcast(self.logits, self.temperature), 0, given, smooth=True)
 
-    def _sample_n(self, n: Any, seed: int | None = None) -> tf.Tensor:
+    def _sample_n(self, n: IntLike, seed: int | None = None) -> tf.Tensor:
         noise = _logistic_noise(self._shape_of(n), self.dtype, seed)
         return tf.sigmoid((self.logits + noise) / self.temperature)
 
@@ -159,10 +159,10 @@ class RelaxedOneHotCategorical(Shaped):
 
     def __init__(
         self,
-        temperature: Any,
-        logits: Any = None,
-        probs: Any = None,
-        dtype: Any = None,
+        temperature: TensorLike,
+        logits: TensorLike | None = None,
+        probs: TensorLike | None = None,
+        dtype: tf.DType | None = None,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "RelaxedOneHotCategorical",
@@ -175,7 +175,7 @@ class RelaxedOneHotCategorical(Shaped):
         )
         super().__init__(self.logits, 1, given, dtype=dtype, smooth=True)
 
-    def _sample_n(self, n: Any, seed: int | None = None) -> tf.Tensor:
+    def _sample_n(self, n: IntLike, seed: int | None = None) -> tf.Tensor:
         gumbel = -tf.math.log(-tf.math.log(base.open_uniform(self._shape_of(n), self.dtype, seed)))
         return tf.nn.softmax((self.logits + gumbel) / self.temperature[..., None])
 

@@ -1,17 +1,19 @@
 """Statistics of samples."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import tensorflow as tf
+
+from compat._types import FloatLike, TensorLike
 
 # Positions are counted from the greatest value, which decides ties for "nearest".
 _ROUNDINGS = {"lower": tf.math.ceil, "higher": tf.floor, "nearest": tf.round}
 
 
 def percentile(
-    x: Any,
-    q: Any,
-    axis: Any = None,
+    x: TensorLike,
+    q: FloatLike,
+    axis: int | Sequence[int] | None = None,
     interpolation: str | None = None,
     keep_dims: bool = False,
     validate_args: bool = False,

@@ -1,20 +1,26 @@
 """Unrolled decoders. Each returns a list of outputs, one a step, and the last state."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
 
-from compat.v1._contrib.rnn.base import Step, v1, width
+from compat._types import Scope, TensorLike
+from compat.runtime.internals.sequence import RNNCell
+from compat.v1._contrib.rnn.base import State, Step, v1, width
 from compat.v1._contrib.rnn.linear import linear
 from compat.v1._contrib.rnn.wrappers import additive_read
 
+# The weights and biases that turn a cell's output into logits.
+Projection = tuple[TensorLike, TensorLike]
 LoopFunction = Callable[[tf.Tensor, int], tf.Tensor]
 """Makes the input of a step from the output before it and the step's number."""
 
 
 def extract_argmax_and_embed(
-    embedding: Any, output_projection: Any = None, update_embedding: bool = True
+    embedding: tf.Tensor | tf.Variable,
+    output_projection: Projection | None = None,
+    update_embedding: bool = True,
 ) -> LoopFunction:
     """Returns a loop function that feeds back the embedding of the likeliest symbol."""
 
@@ -28,7 +34,10 @@ def extract_argmax_and_embed(
 
 
 def _unroll(
-    step: Callable[[Any, Any], Step], inputs: Any, state: Any, loop_function: LoopFunction | None
+    step: Callable[[Any, Any], Step],
+    inputs: Sequence[tf.Tensor],
+    state: State,
+    loop_function: LoopFunction | None,
 ) -> Step:
     outputs: list[Any] = []
     for time, given in enumerate(inputs):
@@ -43,11 +52,11 @@ def _unroll(
 
 
 def rnn_decoder(
-    decoder_inputs: Any,
-    initial_state: Any,
-    cell: Any,
+    decoder_inputs: Sequence[tf.Tensor],
+    initial_state: State,
+    cell: RNNCell,
     loop_function: LoopFunction | None = None,
-    scope: Any = None,
+    scope: Scope | None = None,
 ) -> Step:
     """Runs `cell` over the inputs. A `loop_function` replaces every input but the first."""
     with v1.variable_scope(scope or "rnn_decoder"):
@@ -55,15 +64,15 @@ def rnn_decoder(
 
 
 def attention_decoder(
-    decoder_inputs: Any,
-    initial_state: Any,
+    decoder_inputs: Sequence[tf.Tensor],
+    initial_state: State,
     attention_states: tf.Tensor,
-    cell: Any,
+    cell: RNNCell,
     output_size: int | None = None,
     num_heads: int = 1,
     loop_function: LoopFunction | None = None,
-    dtype: Any = None,
-    scope: Any = None,
+    dtype: tf.DType | None = None,
+    scope: Scope | None = None,
     initial_state_attention: bool = False,
 ) -> Step:
     """`rnn_decoder` with attention over `[batch, time, size]` states (Vinyals et al., 2015).
@@ -83,7 +92,7 @@ def attention_decoder(
             keys = tf.tensordot(attention_states, kernel, 1)
             heads.append((keys, v1.get_variable(f"AttnV_{head}", [size])))
 
-        def attend(state: Any, reuse: bool | None) -> list[tf.Tensor]:
+        def attend(state: State, reuse: bool | None) -> list[tf.Tensor]:
             contexts = []
             for head, (keys, v) in enumerate(heads):
                 with v1.variable_scope(f"Attention_{head}", reuse=reuse):
@@ -91,7 +100,7 @@ def attention_decoder(
                 contexts.append(additive_read(query, keys, v, attention_states))
             return contexts
 
-        def step(inputs: tf.Tensor, carried: Any) -> Step:
+        def step(inputs: tf.Tensor, carried: tuple[State, list[tf.Tensor]]) -> Step:
             state, contexts = carried
             output, state = cell(linear([inputs, contexts], width(inputs.shape), True), state)
             contexts = attend(state, initial_state_attention or None)
@@ -109,7 +118,11 @@ def attention_decoder(
 
 
 def embed(
-    symbols: Any, table: Any, output_projection: Any, feed_previous: bool, update: bool
+    symbols: Sequence[tf.Tensor],
+    table: tf.Tensor | tf.Variable,
+    output_projection: Projection | None,
+    feed_previous: bool,
+    update: bool,
 ) -> tuple[list[tf.Tensor], LoopFunction | None]:
     """Returns a decoder's embedded inputs, and its loop function if it feeds on its own output."""
     inputs = [v1.nn.embedding_lookup(table, step) for step in symbols]
@@ -118,7 +131,7 @@ def embed(
     return inputs, extract_argmax_and_embed(table, output_projection, update)
 
 
-def check_projection(output_projection: Any, num_symbols: int) -> None:
+def check_projection(output_projection: Projection | None, num_symbols: int) -> None:
     for name, weights in zip(("weights", "biases"), output_projection or ()):
         shape = tf.convert_to_tensor(weights).shape
         if not shape[-1:].is_compatible_with([num_symbols]):
@@ -129,15 +142,15 @@ def check_projection(output_projection: Any, num_symbols: int) -> None:
 
 
 def embedding_rnn_decoder(
-    decoder_inputs: Any,
-    initial_state: Any,
-    cell: Any,
+    decoder_inputs: Sequence[tf.Tensor],
+    initial_state: State,
+    cell: RNNCell,
     num_symbols: int,
     embedding_size: int,
-    output_projection: Any = None,
+    output_projection: Projection | None = None,
     feed_previous: bool = False,
     update_embedding_for_previous: bool = True,
-    scope: Any = None,
+    scope: Scope | None = None,
 ) -> Step:
     """`rnn_decoder` over symbols, which decodes greedily from the first one if `feed_previous`."""
     check_projection(output_projection, num_symbols)
@@ -150,19 +163,19 @@ def embedding_rnn_decoder(
 
 
 def embedding_attention_decoder(
-    decoder_inputs: Any,
-    initial_state: Any,
+    decoder_inputs: Sequence[tf.Tensor],
+    initial_state: State,
     attention_states: tf.Tensor,
-    cell: Any,
+    cell: RNNCell,
     num_symbols: int,
     embedding_size: int,
     num_heads: int = 1,
     output_size: int | None = None,
-    output_projection: Any = None,
+    output_projection: Projection | None = None,
     feed_previous: bool = False,
     update_embedding_for_previous: bool = True,
-    dtype: Any = None,
-    scope: Any = None,
+    dtype: tf.DType | None = None,
+    scope: Scope | None = None,
     initial_state_attention: bool = False,
 ) -> Step:
     """`attention_decoder` over symbols, which decodes greedily if `feed_previous`."""

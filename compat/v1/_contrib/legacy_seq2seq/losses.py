@@ -11,7 +11,7 @@ LossFunction = Callable[..., tf.Tensor]
 """Takes one step's `labels` and `logits` by keyword, and returns a loss for each example."""
 
 
-def _cross_entropy(labels: Any, logits: Any) -> tf.Tensor:
+def _cross_entropy(labels: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
     return tf.nn.sparse_softmax_cross_entropy_with_logits(tf.reshape(labels, [-1]), logits)
 
 

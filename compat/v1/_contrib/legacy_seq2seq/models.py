@@ -4,17 +4,20 @@
 """
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import tensorflow as tf
 
+from compat._types import Scope
+from compat.runtime.internals.sequence import RNNCell
 from compat.v1._contrib.legacy_seq2seq import decoders
-from compat.v1._contrib.rnn.base import Step, v1
+from compat.v1._contrib.legacy_seq2seq.decoders import Projection
+from compat.v1._contrib.rnn.base import State, Step, v1
 from compat.v1._contrib.rnn.wrappers import EmbeddingWrapper, OutputProjectionWrapper
 
 
-def _encoder_like(cell: Any) -> Any:
+def _encoder_like(cell: RNNCell) -> RNNCell:
     """Returns the copy of `cell` that encodes.
 
     It is made once: a copy taken for a later bucket would bring the decoder's weights with it.
@@ -24,12 +27,14 @@ def _encoder_like(cell: Any) -> Any:
     return vars(cell)["_encoder_copy"]
 
 
-def _encode_symbols(cell: Any, symbols: Any, num_symbols: int, embedding_size: int) -> Step:
+def _encode_symbols(
+    cell: RNNCell, symbols: Sequence[tf.Tensor], num_symbols: int, embedding_size: int
+) -> Step:
     embedding = EmbeddingWrapper(cell, num_symbols, embedding_size)
     return v1.nn.static_rnn(embedding, symbols, dtype=v1.get_variable_scope().dtype)
 
 
-def _either_way(feed_previous: Any, decode: Callable[[bool, bool], Step]) -> Step:
+def _either_way(feed_previous: bool | tf.Tensor, decode: Callable[[bool, bool], Step]) -> Step:
     """Calls `decode(feed_previous, update_embedding_for_previous)` with Python booleans."""
     if not tf.is_tensor(feed_previous):
         return decode(bool(feed_previous), True)
@@ -42,7 +47,11 @@ def _either_way(feed_previous: Any, decode: Callable[[bool, bool], Step]) -> Ste
 
 
 def basic_rnn_seq2seq(
-    encoder_inputs: Any, decoder_inputs: Any, cell: Any, dtype: Any = tf.float32, scope: Any = None
+    encoder_inputs: Sequence[tf.Tensor],
+    decoder_inputs: Sequence[tf.Tensor],
+    cell: RNNCell,
+    dtype: tf.DType = tf.float32,
+    scope: Scope | None = None,
 ) -> Step:
     """Encodes with a copy of `cell`, and decodes with `cell` from the encoder's last state."""
     with v1.variable_scope(scope or "basic_rnn_seq2seq"):
@@ -51,12 +60,12 @@ def basic_rnn_seq2seq(
 
 
 def tied_rnn_seq2seq(
-    encoder_inputs: Any,
-    decoder_inputs: Any,
-    cell: Any,
+    encoder_inputs: Sequence[tf.Tensor],
+    decoder_inputs: Sequence[tf.Tensor],
+    cell: RNNCell,
     loop_function: decoders.LoopFunction | None = None,
-    dtype: Any = tf.float32,
-    scope: Any = None,
+    dtype: tf.DType = tf.float32,
+    scope: Scope | None = None,
 ) -> Step:
     """Encodes and decodes with the same weights."""
     scope = scope or "tied_rnn_seq2seq"
@@ -67,16 +76,16 @@ def tied_rnn_seq2seq(
 
 
 def embedding_rnn_seq2seq(
-    encoder_inputs: Any,
-    decoder_inputs: Any,
-    cell: Any,
+    encoder_inputs: Sequence[tf.Tensor],
+    decoder_inputs: Sequence[tf.Tensor],
+    cell: RNNCell,
     num_encoder_symbols: int,
     num_decoder_symbols: int,
     embedding_size: int,
-    output_projection: Any = None,
-    feed_previous: Any = False,
-    dtype: Any = None,
-    scope: Any = None,
+    output_projection: Projection | None = None,
+    feed_previous: bool | tf.Tensor = False,
+    dtype: tf.DType | None = None,
+    scope: Scope | None = None,
 ) -> Step:
     """`basic_rnn_seq2seq` over symbols. Without `output_projection`, outputs are logits."""
     with v1.variable_scope(scope or "embedding_rnn_seq2seq", dtype=dtype):
@@ -87,12 +96,17 @@ def embedding_rnn_seq2seq(
         return _decode_symbols(decoder_inputs, state, cell, sizes, output_projection, feed_previous)
 
 
-def _to_logits(cell: Any, num_symbols: int, output_projection: Any) -> Any:
+def _to_logits(cell: RNNCell, num_symbols: int, output_projection: Projection | None) -> RNNCell:
     return OutputProjectionWrapper(cell, num_symbols) if output_projection is None else cell
 
 
 def _decode_symbols(
-    symbols: Any, state: Any, cell: Any, sizes: tuple[int, int], projection: Any, feed_previous: Any
+    symbols: Sequence[tf.Tensor],
+    state: State,
+    cell: RNNCell,
+    sizes: tuple[int, int],
+    projection: Projection | None,
+    feed_previous: bool | tf.Tensor,
 ) -> Step:
     cell = _to_logits(cell, sizes[0], projection)
     return _either_way(
@@ -104,16 +118,16 @@ def _decode_symbols(
 
 
 def embedding_tied_rnn_seq2seq(
-    encoder_inputs: Any,
-    decoder_inputs: Any,
-    cell: Any,
+    encoder_inputs: Sequence[tf.Tensor],
+    decoder_inputs: Sequence[tf.Tensor],
+    cell: RNNCell,
     num_symbols: int,
     embedding_size: int,
     num_decoder_symbols: int | None = None,
-    output_projection: Any = None,
-    feed_previous: Any = False,
-    dtype: Any = None,
-    scope: Any = None,
+    output_projection: Projection | None = None,
+    feed_previous: bool | tf.Tensor = False,
+    dtype: tf.DType | None = None,
+    scope: Scope | None = None,
 ) -> Step:
     """`tied_rnn_seq2seq` over symbols, with one embedding for both sides."""
     decoders.check_projection(output_projection, num_symbols)
@@ -130,17 +144,17 @@ def embedding_tied_rnn_seq2seq(
 
 
 def embedding_attention_seq2seq(
-    encoder_inputs: Any,
-    decoder_inputs: Any,
-    cell: Any,
+    encoder_inputs: Sequence[tf.Tensor],
+    decoder_inputs: Sequence[tf.Tensor],
+    cell: RNNCell,
     num_encoder_symbols: int,
     num_decoder_symbols: int,
     embedding_size: int,
     num_heads: int = 1,
-    output_projection: Any = None,
-    feed_previous: Any = False,
-    dtype: Any = None,
-    scope: Any = None,
+    output_projection: Projection | None = None,
+    feed_previous: bool | tf.Tensor = False,
+    dtype: tf.DType | None = None,
+    scope: Scope | None = None,
     initial_state_attention: bool = False,
 ) -> Step:
     """`embedding_rnn_seq2seq` with a decoder that attends to the encoder's outputs."""
@@ -169,16 +183,16 @@ def embedding_attention_seq2seq(
 
 
 def one2many_rnn_seq2seq(
-    encoder_inputs: Any,
+    encoder_inputs: Sequence[tf.Tensor],
     decoder_inputs_dict: Mapping[Any, Any],
-    enc_cell: Any,
+    enc_cell: RNNCell,
     dec_cells_dict: Mapping[Any, Any],
     num_encoder_symbols: int,
     num_decoder_symbols_dict: Mapping[Any, int],
     embedding_size: int,
-    feed_previous: Any = False,
-    dtype: Any = None,
-    scope: Any = None,
+    feed_previous: bool | tf.Tensor = False,
+    dtype: tf.DType | None = None,
+    scope: Scope | None = None,
 ) -> Step:
     """One encoder for several decoders (Luong et al., 2016), whose results are keyed by name."""
     if set(dec_cells_dict) != set(decoder_inputs_dict):

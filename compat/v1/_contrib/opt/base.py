@@ -1,13 +1,23 @@
 """One update rule for both reference and resource variables."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import tensorflow as tf
+
+from compat._types import FloatLike
+
+# A hyperparameter, or a function that gives its present value.
+Setting = FloatLike | Callable[[], FloatLike]
+# What has to run for one variable to take its step.
+Update: TypeAlias = tf.Operation | tf.Tensor | list[tf.Operation | tf.Tensor]
 
 v1 = tf.compat.v1
 
 
-def fused(kernel: str, variables: dict[str, Any], **arguments: Any) -> Any:
+def fused(
+    kernel: str, variables: dict[str, tf.Variable], **arguments: Any
+) -> tf.Tensor | tf.Operation:
     """Calls the training kernel, such as `ApplyAdam`, that suits the kind of `variables`."""
     if tf.__internal__.ops.is_resource_variable(variables["var"]):
         kernel = f"Resource{kernel}"
@@ -15,7 +25,7 @@ def fused(kernel: str, variables: dict[str, Any], **arguments: Any) -> Any:
     return getattr(tf.raw_ops, kernel)(**variables, **arguments)
 
 
-def cast_for(var: Any, *values: Any) -> list[tf.Tensor]:
+def cast_for(var: tf.Variable, *values: Any) -> list[tf.Tensor]:
     """Returns hyperparameters, each a number, a tensor or a function, in the type of `var`."""
     dtype = var.dtype.base_dtype
     numbers = (value() if callable(value) else value for value in values)
@@ -27,35 +37,43 @@ class Rule:
 
     _use_locking: bool
 
-    def _update(self, grad: tf.Tensor, var: Any) -> Any:
+    def _update(self, grad: tf.Tensor, var: tf.Variable) -> Update:
         raise NotImplementedError
 
-    def _update_rows(self, grad: tf.Tensor, var: Any, rows: tf.Tensor) -> Any:
+    def _update_rows(self, grad: tf.Tensor, var: tf.Variable, rows: tf.Tensor) -> Update:
         """Applies a gradient for the distinct `rows` alone."""
         raise NotImplementedError(
             f"{type(self).__name__} cannot apply the sparse gradient of {var.name}. "
             "Make it dense with tf.convert_to_tensor."
         )
 
-    def _apply_dense(self, grad: tf.Tensor, var: Any) -> Any:
+    def _apply_dense(self, grad: tf.Tensor, var: tf.Variable) -> tf.Operation:
         return tf.group(self._update(grad, var))
 
-    def _resource_apply_dense(self, grad: tf.Tensor, var: Any) -> Any:
+    def _resource_apply_dense(self, grad: tf.Tensor, var: tf.Variable) -> tf.Operation:
         return tf.group(self._update(grad, var))
 
-    def _apply_sparse(self, grad: tf.IndexedSlices, var: Any) -> Any:
+    def _apply_sparse(self, grad: tf.IndexedSlices, var: tf.Variable) -> tf.Operation:
         return tf.group(self._update_rows(grad.values, var, grad.indices))
 
-    def _resource_apply_sparse(self, grad: tf.Tensor, var: Any, indices: tf.Tensor) -> Any:
+    def _resource_apply_sparse(
+        self, grad: tf.Tensor, var: tf.Variable, indices: tf.Tensor
+    ) -> tf.Operation:
         return tf.group(self._update_rows(grad, var, indices))
 
-    def _set_rows(self, var: Any, rows: tf.Tensor, values: tf.Tensor) -> Any:
+    def _set_rows(
+        self, var: tf.Variable, rows: tf.Tensor, values: tf.Tensor
+    ) -> tf.Tensor | tf.Operation:
         return v1.scatter_update(var, rows, values, self._use_locking)
 
-    def _lower_rows(self, var: Any, rows: tf.Tensor, steps: tf.Tensor) -> Any:
+    def _lower_rows(
+        self, var: tf.Variable, rows: tf.Tensor, steps: tf.Tensor
+    ) -> tf.Tensor | tf.Operation:
         return v1.scatter_sub(var, rows, steps, self._use_locking)
 
-    def _averaged_rows(self, slot: Any, decay: Any, rows: tf.Tensor, values: Any) -> tf.Tensor:
+    def _averaged_rows(
+        self, slot: tf.Variable, decay: tf.Tensor, rows: tf.Tensor, values: tf.Tensor
+    ) -> tf.Tensor:
         """Updates a moving average whose other rows see zeros, and returns the new `rows`."""
         decayed = v1.assign(slot, slot * decay, use_locking=self._use_locking)
         with tf.control_dependencies([decayed]):

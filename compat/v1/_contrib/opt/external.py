@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from compat._types import Feeds
+from compat.runtime import Session
 from compat.v1._contrib.opt.base import v1
 
 Function = Callable[..., Any]
@@ -24,7 +26,7 @@ class ExternalOptimizerInterface(abc.ABC):
     def __init__(
         self,
         loss: tf.Tensor,
-        var_list: Sequence[Any] | None = None,
+        var_list: list[tf.Variable] | None = None,
         equalities: Sequence[tf.Tensor] | None = None,
         inequalities: Sequence[tf.Tensor] | None = None,
         var_to_bounds: Mapping[Any, Any] | None = None,
@@ -69,15 +71,15 @@ class ExternalOptimizerInterface(abc.ABC):
 
     def _make_eval_func(
         self,
-        tensors: Any,
-        session: Any,
-        feed_dict: Mapping[Any, Any],
+        tensors: tf.Tensor | list[tf.Tensor],
+        session: Session,
+        feed_dict: Feeds,
         fetches: Sequence[Any],
         callback: Function | None = None,
     ) -> Function:
         wanted = tensors if isinstance(tensors, list) else [tensors]
 
-        def evaluate(vector: np.ndarray) -> Any:
+        def evaluate(vector: np.ndarray) -> list[np.ndarray]:
             # A resource variable cannot be fed, so the trial point is stored in the variables.
             self._store(session, vector)
             values, extra = session.run([wanted, list(fetches)], feed_dict)
@@ -87,14 +89,14 @@ class ExternalOptimizerInterface(abc.ABC):
 
         return evaluate
 
-    def _store(self, session: Any, vector: np.ndarray, **run_kwargs: Any) -> None:
+    def _store(self, session: Session, vector: np.ndarray, **run_kwargs: Any) -> None:
         feeds = dict(zip(self._update_placeholders, self._unpack(vector)))
         session.run(self._var_updates, feeds, **run_kwargs)
 
     def minimize(
         self,
-        session: Any = None,
-        feed_dict: Mapping[Any, Any] | None = None,
+        session: Session | None = None,
+        feed_dict: Feeds | None = None,
         fetches: Sequence[Any] | None = None,
         step_callback: Function | None = None,
         loss_callback: Function | None = None,
@@ -144,7 +146,7 @@ class ExternalOptimizerInterface(abc.ABC):
         equality_grad_funcs: list[Function],
         inequality_funcs: list[Function],
         inequality_grad_funcs: list[Function],
-        packed_bounds: Any,
+        packed_bounds: list[tuple[float, float]] | None,
         step_callback: Function,
         optimizer_kwargs: dict[str, Any],
     ) -> np.ndarray:
@@ -164,7 +166,7 @@ class ScipyOptimizerInterface(ExternalOptimizerInterface):
         equality_grad_funcs: list[Function],
         inequality_funcs: list[Function],
         inequality_grad_funcs: list[Function],
-        packed_bounds: Any,
+        packed_bounds: list[tuple[float, float]] | None,
         step_callback: Function,
         optimizer_kwargs: dict[str, Any],
     ) -> np.ndarray:

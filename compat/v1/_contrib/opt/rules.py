@@ -2,18 +2,19 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import tensorflow as tf
 
-from compat.v1._contrib.opt.base import Rule, cast_for, fused, v1
+from compat._types import Gradient, IntLike
+from compat.v1._contrib.opt.base import Rule, Setting, Update, cast_for, fused, v1
 
-Decay = Callable[[Any], tf.Tensor]
+Decay = Callable[[IntLike | None], tf.Tensor]
 """A factor between 0 and 1, from the global step."""
 
 
-def _progress(global_step: Any, decay_steps: int) -> tf.Tensor:
+def _progress(global_step: IntLike | None, decay_steps: int) -> tf.Tensor:
     if global_step is None:
         raise ValueError("A sign_decay_fn needs the global step. Pass global_step to minimize.")
     return tf.minimum(tf.cast(global_step, tf.float32), decay_steps) / decay_steps
@@ -33,7 +34,7 @@ def get_cosine_decay_fn(
 ) -> Decay:
     """Returns a decay that follows a cosine, and is zero from the share `zero_after` onwards."""
 
-    def decay(global_step: Any) -> tf.Tensor:
+    def decay(global_step: IntLike | None) -> tf.Tensor:
         turns = num_periods * _progress(global_step, decay_steps)
         if zero_after is None:
             return _wave(turns)
@@ -47,7 +48,7 @@ def get_restart_decay_fn(
 ) -> Decay:
     """Returns a decay that falls along a cosine `num_periods` times."""
 
-    def decay(global_step: Any) -> tf.Tensor:
+    def decay(global_step: IntLike | None) -> tf.Tensor:
         falls = num_periods * _progress(global_step, decay_steps)
         if zero_after is None:
             return _wave(falls % 1 / 2)
@@ -73,25 +74,28 @@ class _SignOptimizer(Rule, v1.train.Optimizer):
         raise NotImplementedError
 
     def apply_gradients(
-        self, grads_and_vars: Any, global_step: Any = None, name: str | None = None
-    ) -> Any:
+        self,
+        grads_and_vars: Iterable[tuple[Gradient, tf.Variable]],
+        global_step: IntLike | None = None,
+        name: str | None = None,
+    ) -> tf.Operation:
         decay = self._sign_decay_fn
         self._settings["sign_decay"] = decay(global_step) if decay else 1.0
         return super().apply_gradients(grads_and_vars, global_step, name)
 
-    def _create_slots(self, var_list: list[Any]) -> None:
+    def _create_slots(self, var_list: list[tf.Variable]) -> None:
         for var in var_list:
             self._zeros_slot(var, "m", self.get_name())
 
-    def _settings_for(self, var: Any) -> dict[str, tf.Tensor]:
+    def _settings_for(self, var: tf.Variable) -> dict[str, tf.Tensor]:
         return dict(zip(self._settings, cast_for(var, *self._settings.values())))
 
-    def _update(self, grad: tf.Tensor, var: Any) -> Any:
+    def _update(self, grad: tf.Tensor, var: tf.Variable) -> Update:
         variables = {"var": var, "m": self.get_slot(var, "m")}
         settings = self._settings_for(var)
         return fused(self._KERNEL, variables, **settings, grad=grad, use_locking=self._use_locking)
 
-    def _update_rows(self, grad: tf.Tensor, var: Any, rows: tf.Tensor) -> Any:
+    def _update_rows(self, grad: tf.Tensor, var: tf.Variable, rows: tf.Tensor) -> Update:
         settings = self._settings_for(var)
         mean = self._averaged_rows(self.get_slot(var, "m"), settings["beta"], rows, grad)
         agreement = settings["sign_decay"] * tf.sign(grad) * tf.sign(mean)
@@ -107,9 +111,9 @@ class AddSignOptimizer(_SignOptimizer):
 
     def __init__(
         self,
-        learning_rate: Any = 0.1,
-        alpha: Any = 1.0,
-        beta: Any = 0.9,
+        learning_rate: Setting = 0.1,
+        alpha: Setting = 1.0,
+        beta: Setting = 0.9,
         sign_decay_fn: Decay | None = None,
         use_locking: bool = False,
         name: str = "AddSignOptimizer",
@@ -129,9 +133,9 @@ class PowerSignOptimizer(_SignOptimizer):
 
     def __init__(
         self,
-        learning_rate: Any = 0.1,
+        learning_rate: Setting = 0.1,
         base: float = math.e,
-        beta: Any = 0.9,
+        beta: Setting = 0.9,
         sign_decay_fn: Decay | None = None,
         use_locking: bool = False,
         name: str = "PowerSignOptimizer",
@@ -151,7 +155,7 @@ class LARSOptimizer(Rule, v1.train.Optimizer):
 
     def __init__(
         self,
-        learning_rate: Any,
+        learning_rate: Setting,
         momentum: float = 0.9,
         weight_decay: float = 0.0001,
         eeta: float = 0.001,
@@ -173,11 +177,11 @@ class LARSOptimizer(Rule, v1.train.Optimizer):
         self._skip_list = skip_list or ()
         self._use_nesterov = use_nesterov
 
-    def _create_slots(self, var_list: list[Any]) -> None:
+    def _create_slots(self, var_list: list[tf.Variable]) -> None:
         for var in var_list:
             self._zeros_slot(var, "momentum", self.get_name())
 
-    def _update(self, grad: tf.Tensor, var: Any) -> Any:
+    def _update(self, grad: tf.Tensor, var: tf.Variable) -> Update:
         rate, momentum, one = cast_for(var, self._learning_rate, self._momentum, 1)
         if not any(part in var.name for part in self._skip_list):
             size, slope = tf.norm(var), tf.norm(grad)
@@ -199,7 +203,7 @@ class RegAdagradOptimizer(Rule, v1.train.AdagradOptimizer):
 
     def __init__(
         self,
-        learning_rate: Any,
+        learning_rate: Setting,
         initial_accumulator_value: float = 0.1,
         use_locking: bool = False,
         name: str = "RegAdagrad",
@@ -216,7 +220,9 @@ class RegAdagradOptimizer(Rule, v1.train.AdagradOptimizer):
         finally:
             self._accumulating = before
 
-    def _adagrad(self, kernel: str, var: Any, **gradient: tf.Tensor) -> Any:
+    def _adagrad(
+        self, kernel: str, var: tf.Variable, **gradient: tf.Tensor
+    ) -> tf.Tensor | tf.Operation:
         return fused(
             kernel,
             {"var": var, "accum": self.get_slot(var, "accumulator")},
@@ -226,8 +232,8 @@ class RegAdagradOptimizer(Rule, v1.train.AdagradOptimizer):
             update_slots=self._accumulating,
         )
 
-    def _update(self, grad: tf.Tensor, var: Any) -> Any:
+    def _update(self, grad: tf.Tensor, var: tf.Variable) -> Update:
         return self._adagrad("ApplyAdagrad", var, grad=grad)
 
-    def _update_rows(self, grad: tf.Tensor, var: Any, rows: tf.Tensor) -> Any:
+    def _update_rows(self, grad: tf.Tensor, var: tf.Variable, rows: tf.Tensor) -> Update:
         return self._adagrad("SparseApplyAdagrad", var, grad=grad, indices=rows)

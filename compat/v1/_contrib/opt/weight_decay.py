@@ -1,10 +1,13 @@
 """Weight decay that is kept apart from the gradient (Loshchilov and Hutter, 2019)."""
 
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import tensorflow as tf
 
-from compat.v1._contrib.opt.base import cast_for, v1
+from compat._types import Gradient, IntLike
+from compat.v1._contrib.opt.base import Setting, cast_for, v1
 
 _Mixin: Any = object  # The methods that it extends come from the optimizer beside it.
 
@@ -15,23 +18,23 @@ class DecoupledWeightDecayExtension(_Mixin):
     The decay is not multiplied by the learning rate. A sparse gradient decays only its rows.
     """
 
-    def __init__(self, weight_decay: Any, **kwargs: Any) -> None:
+    def __init__(self, weight_decay: Setting, **kwargs: Any) -> None:
         self._weight_decay = weight_decay
         self._decay_var_list: set[Any] = set()
         super().__init__(**kwargs)
 
     def minimize(
         self,
-        loss: Any,
-        global_step: Any = None,
-        var_list: Any = None,
+        loss: tf.Tensor | Callable[[], tf.Tensor],
+        global_step: IntLike | None = None,
+        var_list: list[tf.Variable] | None = None,
         gate_gradients: int = v1.train.Optimizer.GATE_OP,
-        aggregation_method: Any = None,
+        aggregation_method: tf.AggregationMethod | None = None,
         colocate_gradients_with_ops: bool = False,
         name: str | None = None,
-        grad_loss: Any = None,
-        decay_var_list: Any = None,
-    ) -> Any:
+        grad_loss: tf.Tensor | None = None,
+        decay_var_list: list[tf.Variable] | None = None,
+    ) -> tf.Operation:
         """Decays `decay_var_list`, by default every variable, and takes a step."""
         gradients = self.compute_gradients(
             loss,
@@ -46,16 +49,18 @@ class DecoupledWeightDecayExtension(_Mixin):
 
     def apply_gradients(
         self,
-        grads_and_vars: Any,
-        global_step: Any = None,
+        grads_and_vars: Iterable[tuple[Gradient, tf.Variable]],
+        global_step: IntLike | None = None,
         name: str | None = None,
-        decay_var_list: Any = None,
-    ) -> Any:
+        decay_var_list: list[tf.Variable] | None = None,
+    ) -> tf.Operation:
         """Decays `decay_var_list`, by default every variable, and applies the gradients."""
         self._decay_var_list = {var.ref() for var in decay_var_list or ()}
         return super().apply_gradients(grads_and_vars, global_step=global_step, name=name)
 
-    def _after_decay(self, grad: tf.Tensor, var: Any, rows: Any = None) -> Any:
+    def _after_decay(
+        self, grad: tf.Tensor, var: tf.Variable, rows: tf.Tensor | None = None
+    ) -> AbstractContextManager[None]:
         # Under a distribution strategy, `var` is one replica's copy of the listed variable.
         listed = getattr(var, "_distributed_container", lambda: var)()
         if self._decay_var_list and self._decay_var_list.isdisjoint([var.ref(), listed.ref()]):
@@ -68,28 +73,30 @@ class DecoupledWeightDecayExtension(_Mixin):
                 decay = v1.scatter_sub(var, rows, share * tf.gather(var, rows), self._use_locking)
         return tf.control_dependencies([decay])
 
-    def _apply_dense(self, grad: tf.Tensor, var: Any) -> Any:
+    def _apply_dense(self, grad: tf.Tensor, var: tf.Variable) -> tf.Operation:
         with self._after_decay(grad, var):
             return super()._apply_dense(grad, var)
 
-    def _resource_apply_dense(self, grad: tf.Tensor, var: Any) -> Any:
+    def _resource_apply_dense(self, grad: tf.Tensor, var: tf.Variable) -> tf.Operation:
         with self._after_decay(grad, var):
             return super()._resource_apply_dense(grad, var)
 
-    def _apply_sparse(self, grad: tf.IndexedSlices, var: Any) -> Any:
+    def _apply_sparse(self, grad: tf.IndexedSlices, var: tf.Variable) -> tf.Operation:
         with self._after_decay(grad.values, var, grad.indices):
             return super()._apply_sparse(grad, var)
 
-    def _resource_apply_sparse(self, grad: tf.Tensor, var: Any, indices: tf.Tensor) -> Any:
+    def _resource_apply_sparse(
+        self, grad: tf.Tensor, var: tf.Variable, indices: tf.Tensor
+    ) -> tf.Operation:
         with self._after_decay(grad, var, indices):
             return super()._resource_apply_sparse(grad, var, indices)
 
 
-def extend_with_decoupled_weight_decay(base_optimizer: Any) -> type:
+def extend_with_decoupled_weight_decay(base_optimizer: type[tf.compat.v1.train.Optimizer]) -> type:
     """Returns a subclass of `base_optimizer` whose first argument is `weight_decay`."""
 
     class OptimizerWithDecoupledWeightDecay(DecoupledWeightDecayExtension, base_optimizer):
-        def __init__(self, weight_decay: Any, *args: Any, **kwargs: Any) -> None:
+        def __init__(self, weight_decay: Setting, *args: Any, **kwargs: Any) -> None:
             self._weight_decay = weight_decay
             self._decay_var_list = set()
             base_optimizer.__init__(self, *args, **kwargs)
@@ -102,11 +109,11 @@ class AdamWOptimizer(DecoupledWeightDecayExtension, v1.train.AdamOptimizer):
 
     def __init__(
         self,
-        weight_decay: Any,
-        learning_rate: Any = 0.001,
-        beta1: Any = 0.9,
-        beta2: Any = 0.999,
-        epsilon: Any = 1e-8,
+        weight_decay: Setting,
+        learning_rate: Setting = 0.001,
+        beta1: Setting = 0.9,
+        beta2: Setting = 0.999,
+        epsilon: Setting = 1e-8,
         use_locking: bool = False,
         name: str = "AdamW",
     ) -> None:
@@ -126,9 +133,9 @@ class MomentumWOptimizer(DecoupledWeightDecayExtension, v1.train.MomentumOptimiz
 
     def __init__(
         self,
-        weight_decay: Any,
-        learning_rate: Any,
-        momentum: Any,
+        weight_decay: Setting,
+        learning_rate: Setting,
+        momentum: Setting,
         use_locking: bool = False,
         name: str = "MomentumW",
         use_nesterov: bool = False,

@@ -2,24 +2,25 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import tensorflow as tf
 
+from compat._types import FloatLike, Gradient, IntLike
 from compat.runtime.internals.sequence import by_checkpoint_name
 from compat.v1._contrib.opt.base import v1
 
 
 class _Wrapper(v1.train.Optimizer):
-    def __init__(self, opt: Any, use_locking: bool, name: str) -> None:
+    def __init__(self, opt: tf.compat.v1.train.Optimizer, use_locking: bool, name: str) -> None:
         super().__init__(use_locking, name)
         self._optimizer = opt
 
-    def compute_gradients(self, *args: Any, **kwargs: Any) -> Any:
+    def compute_gradients(self, *args: Any, **kwargs: Any) -> list[tuple[Gradient, tf.Variable]]:
         return self._optimizer.compute_gradients(*args, **kwargs)
 
-    def get_slot(self, *args: Any, **kwargs: Any) -> Any:
+    def get_slot(self, *args: Any, **kwargs: Any) -> tf.Variable | None:
         return self._optimizer.get_slot(*args, **kwargs)
 
     def get_slot_names(self) -> list[str]:
@@ -34,9 +35,9 @@ class MovingAverageOptimizer(_Wrapper):
 
     def __init__(
         self,
-        opt: Any,
-        average_decay: Any = 0.9999,
-        num_updates: Any = None,
+        opt: tf.compat.v1.train.Optimizer,
+        average_decay: FloatLike = 0.9999,
+        num_updates: IntLike | None = None,
         sequential_update: bool = True,
     ) -> None:
         super().__init__(opt, False, "MovingAverage")
@@ -45,8 +46,11 @@ class MovingAverageOptimizer(_Wrapper):
         self._averaged: list[Any] = []
 
     def apply_gradients(
-        self, grads_and_vars: Any, global_step: Any = None, name: str | None = None
-    ) -> Any:
+        self,
+        grads_and_vars: Iterable[tuple[Gradient, tf.Variable]],
+        global_step: IntLike | None = None,
+        name: str | None = None,
+    ) -> tf.Operation:
         pairs = list(grads_and_vars)
         step = self._optimizer.apply_gradients(pairs, global_step=global_step, name=name)
         trained = [var for grad, var in pairs if grad is not None]
@@ -55,8 +59,11 @@ class MovingAverageOptimizer(_Wrapper):
             return tf.group(step, self._ema.apply(trained), name="train_with_avg")
 
     def swapping_saver(
-        self, var_list: Any = None, name: str = "swapping_saver", **kwargs: Any
-    ) -> Any:
+        self,
+        var_list: Sequence[tf.Variable] | Mapping[str, tf.Variable] | None = None,
+        name: str = "swapping_saver",
+        **kwargs: Any,
+    ) -> tf.compat.v1.train.Saver:
         """Returns a Saver that stores each average under its variable's name, and the reverse.
 
         An ordinary Saver then restores the averages into the model.
@@ -75,7 +82,7 @@ class MovingAverageOptimizer(_Wrapper):
         }
         listed = {var.ref() for var in tf.nest.flatten(entries) if isinstance(var, tf.Variable)}
 
-        def swap(var: Any) -> Any:
+        def swap(var: tf.Variable) -> tf.Variable:
             if not isinstance(var, tf.Variable):
                 return var
             partner = partners.get(var.ref(), var)
@@ -86,7 +93,7 @@ class MovingAverageOptimizer(_Wrapper):
         return v1.train.Saver(tf.nest.map_structure(swap, entries), name=name, **kwargs)
 
 
-def _is_partitioned(entry: Any) -> bool:
+def _is_partitioned(entry: object) -> bool:
     return isinstance(entry, Iterable) and not tf.is_tensor(entry)
 
 
@@ -95,9 +102,9 @@ class VariableClippingOptimizer(_Wrapper):
 
     def __init__(
         self,
-        opt: Any,
+        opt: tf.compat.v1.train.Optimizer,
         vars_to_clip_dims: Mapping[Any, list[int]],
-        max_norm: Any,
+        max_norm: FloatLike,
         use_locking: bool = False,
         colocate_clip_ops_with_vars: bool = False,
         name: str = "VariableClipping",
@@ -108,8 +115,11 @@ class VariableClippingOptimizer(_Wrapper):
         self._colocate = colocate_clip_ops_with_vars
 
     def apply_gradients(
-        self, grads_and_vars: Any, global_step: Any = None, name: str | None = None
-    ) -> Any:
+        self,
+        grads_and_vars: Iterable[tuple[Gradient, tf.Variable]],
+        global_step: IntLike | None = None,
+        name: str | None = None,
+    ) -> tf.Operation:
         pairs = list(grads_and_vars)
         with v1.name_scope(name, self.get_name()) as scope:
             step = self._optimizer.apply_gradients(pairs, global_step=global_step)
@@ -121,7 +131,9 @@ class VariableClippingOptimizer(_Wrapper):
                 ]
             return tf.group(step, *clips, name=scope)
 
-    def _clip(self, grad: Any, var: Any) -> Any:
+    def _clip(
+        self, grad: tf.Tensor | tf.IndexedSlices, var: tf.Variable
+    ) -> tf.Tensor | tf.Operation:
         axes = self._axes[var.ref()]
         with v1.colocate_with(var) if self._colocate else contextlib.nullcontext():
             value = var.read_value()
@@ -131,7 +143,9 @@ class VariableClippingOptimizer(_Wrapper):
             return var.assign(tf.clip_by_norm(value, self._max_norm, axes), self._use_locking)
 
 
-def _unless_all_zero(update: Callable[..., Any], grad: Any, *args: Any, **kwargs: Any) -> Any:
+def _unless_all_zero(
+    update: Callable[..., Any], grad: tf.Tensor | tf.IndexedSlices, *args: Any, **kwargs: Any
+) -> tf.Operation:
     values = grad.values if isinstance(grad, tf.IndexedSlices) else grad
     in_use = tf.math.count_nonzero(values) > 0
     return v1.cond(in_use, lambda: tf.group(update(grad, *args, **kwargs)), tf.no_op)
@@ -140,7 +154,7 @@ def _unless_all_zero(update: Callable[..., Any], grad: Any, *args: Any, **kwargs
 class MultitaskOptimizerWrapper:
     """Changes `opt` to leave a variable and its slots alone when its gradient is all zeros."""
 
-    def __init__(self, opt: Any) -> None:
+    def __init__(self, opt: tf.compat.v1.train.Optimizer) -> None:
         if not isinstance(opt, v1.train.Optimizer):
             raise TypeError(f"opt must be a tf.train.Optimizer, not {opt!r}.")
         self._opt = opt
@@ -153,7 +167,7 @@ class MultitaskOptimizerWrapper:
 
 
 def clip_gradients_by_global_norm(
-    gradients_variables: Any, clip_norm: Any = 20.0
+    gradients_variables: Iterable[tuple[Gradient, tf.Variable]], clip_norm: FloatLike = 20.0
 ) -> tuple[list[tuple[Any, Any]], tf.Tensor]:
     """Returns the `(gradient, variable)` pairs clipped together, and their norm before that."""
     gradients, variables = zip(*gradients_variables)

@@ -1,21 +1,25 @@
 """What the cells share: their sizes, their weights and the LSTM update."""
 
 import contextlib
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
 
 import tensorflow as tf
 
+from compat._types import Activation, Initializer, ShapeLike
 from compat.runtime.internals.sequence import LSTMStateTuple, RNNCell
 
-Activation = Callable[[tf.Tensor], tf.Tensor]
+# The `state_size` or `output_size` of a cell: a width or a shape for each tensor.
+Size: TypeAlias = int | tf.TensorShape | Sequence["Size"]
+# A cell's state: a tensor, or a tuple of states, often a named one.
+State: TypeAlias = tf.Tensor | Sequence["State"]
 Step = tuple[Any, Any]
 """A cell's output and its next state."""
 
 v1 = tf.compat.v1
 
 
-def width(shape: Any, axis: int = -1) -> int:
+def width(shape: ShapeLike, axis: int = -1) -> int:
     """Returns the length of `axis`, on which the shape of some weight depends."""
     shape = tf.TensorShape(shape)
     size = shape.as_list()[axis] if shape.rank else None
@@ -39,7 +43,7 @@ def unpartitioned() -> Iterator[None]:
         scope.set_partitioner(partitioner)
 
 
-def kept(owner: Any, key: str, get_variable: Callable[[], Any]) -> Any:
+def kept(owner: object, key: str, get_variable: Callable[[], Any]) -> tf.Variable:
     """Returns `get_variable()`. An eager scope remembers no variables, so there `owner` does."""
     if not tf.executing_eagerly():
         return get_variable()
@@ -49,7 +53,7 @@ def kept(owner: Any, key: str, get_variable: Callable[[], Any]) -> Any:
     return known[key]
 
 
-def blend(share: Any, first: Any, second: Any) -> tf.Tensor:
+def blend(share: tf.Tensor, first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
     return share * first + (1 - share) * second
 
 
@@ -69,11 +73,11 @@ class SingleState:
     _num_units: int
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> int:
         return self._num_units
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> int:
         return self._num_units
 
 
@@ -84,23 +88,36 @@ class PairedState:
     _num_proj: int | None = None
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> LSTMStateTuple:
         return LSTMStateTuple(self._num_units, self.output_size)
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> int:
         return self._num_proj or self._num_units
 
 
 class ScopedCell(RNNCell):
     """A cell that takes its weights from the variable scope as it runs."""
 
-    def _weight(self, name: str, shape: Any, dtype: Any, init: Any = None, **options: Any) -> Any:
+    def _weight(
+        self,
+        name: str,
+        shape: ShapeLike,
+        dtype: tf.DType,
+        init: Initializer | None = None,
+        **options: Any,
+    ) -> tf.Variable:
         key = f"{v1.get_variable_scope().name}/{name}"
         return kept(self, key, lambda: v1.get_variable(name, shape, dtype, init, **options))
 
     def _dense(
-        self, prefix: str, inputs: Any, size: int, *, bias: bool = True, init: Any = None
+        self,
+        prefix: str,
+        inputs: tf.Tensor | Sequence[tf.Tensor],
+        size: int,
+        *,
+        bias: bool = True,
+        init: Initializer | None = None,
     ) -> tf.Tensor:
         """Joins `inputs` and maps them through `{prefix}kernel` and `{prefix}bias`."""
         joined = tf.concat(tf.nest.flatten(inputs), 1)
@@ -112,7 +129,9 @@ class ScopedCell(RNNCell):
             offset = self._weight(f"{prefix}bias", [size], joined.dtype, v1.zeros_initializer())
         return tf.nn.bias_add(product, offset)
 
-    def _sharded(self, name: str, shape: list[int], dtype: Any, shards: int, init: Any) -> Any:
+    def _sharded(
+        self, name: str, shape: list[int], dtype: tf.DType, shards: int, init: Initializer | None
+    ) -> tf.Tensor | tf.Variable:
         """Returns a matrix whose rows are spread over the variables `NAME_0`, `NAME_1`, ..."""
         rows, columns = shape
         if not 0 < shards <= rows:

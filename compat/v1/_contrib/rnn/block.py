@@ -4,6 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat._types import Reuse
 from compat.runtime.internals.sequence import LayerRNNCell, LSTMStateTuple
 from compat.v1._contrib.rnn.base import PairedState, SingleState, Step, v1, width
 
@@ -58,7 +59,7 @@ class BlockLSTMWeights:
         self._cell_clip = -1 if cell_clip is None else cell_clip
         self._use_peephole = use_peephole
 
-    def build(self, inputs_shape: Any) -> None:
+    def build(self, inputs_shape: tf.TensorShape) -> None:
         units = self._num_units
         self._kernel = self.add_weight("kernel", [width(inputs_shape) + units, 4 * units])
         self._bias = self.add_weight("bias", [4 * units], initializer=v1.constant_initializer(0))
@@ -88,14 +89,14 @@ class LSTMBlockCell(PairedState, BlockLSTMWeights, LayerRNNCell):
         forget_bias: float = 1.0,
         cell_clip: float | None = None,
         use_peephole: bool = False,
-        dtype: Any = None,
-        reuse: Any = None,
+        dtype: tf.DType | None = None,
+        reuse: Reuse = None,
         name: str | None = "lstm_cell",
     ) -> None:
         super().__init__(_reuse=reuse, dtype=dtype, name=name)
         self._configure(num_units, forget_bias, cell_clip, use_peephole)
 
-    def call(self, inputs: tf.Tensor, state: Any) -> Step:
+    def call(self, inputs: tf.Tensor, state: LSTMStateTuple) -> Step:
         memory, output = state
         result = tf.raw_ops.LSTMBlockCell(
             x=inputs, cs_prev=memory, h_prev=output, **self._kernel_arguments(inputs.dtype)
@@ -112,7 +113,7 @@ class GRUBlockCell(SingleState, LayerRNNCell):
         self,
         num_units: int | None = None,
         cell_size: int | None = None,
-        reuse: Any = None,
+        reuse: Reuse = None,
         name: str = "gru_cell",
     ) -> None:
         super().__init__(_reuse=reuse, name=name)
@@ -121,7 +122,7 @@ class GRUBlockCell(SingleState, LayerRNNCell):
             raise ValueError(f"Give one of num_units and cell_size, not {len(sizes)} of them.")
         self._num_units = self._cell_size = sizes[0]
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: tf.TensorShape) -> None:
         units = self._num_units
         rows = width(input_shape) + units
         shapes = ([rows, 2 * units], [2 * units], [rows, units], [units])

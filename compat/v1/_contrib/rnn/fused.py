@@ -1,24 +1,26 @@
 """Recurrent layers that take a whole time-major sequence in one call."""
 
 import abc
-from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime.internals.sequence import Layer, LSTMStateTuple
-from compat.v1._contrib.rnn.base import Step, v1
+from compat._types import Reuse, Scope, TensorLike
+from compat.runtime.internals.sequence import Layer, LSTMStateTuple, RNNCell
+from compat.v1._contrib.rnn.base import State, Step, v1
 from compat.v1._contrib.rnn.block import BlockLSTMWeights
 
 
-def _stacked(steps: Any) -> tf.Tensor:
+def _stacked(steps: tf.Tensor | list[tf.Tensor]) -> tf.Tensor:
     return tf.stack(steps) if isinstance(steps, list) else steps
 
 
-def _in_form_of(inputs: Any, outputs: tf.Tensor) -> Any:
+def _in_form_of(
+    inputs: tf.Tensor | list[tf.Tensor], outputs: tf.Tensor
+) -> tf.Tensor | list[tf.Tensor]:
     return tf.unstack(outputs, len(inputs)) if isinstance(inputs, list) else outputs
 
 
-def reverse_time(steps: tf.Tensor, lengths: Any) -> tf.Tensor:
+def reverse_time(steps: tf.Tensor, lengths: TensorLike | None) -> tf.Tensor:
     """Reverses each time-major sequence, leaving its padding in place."""
     if lengths is None:
         return tf.reverse(steps, [0])
@@ -31,28 +33,28 @@ class FusedRNNCell(abc.ABC):
     @abc.abstractmethod
     def __call__(
         self,
-        inputs: Any,
-        initial_state: Any = None,
-        dtype: Any = None,
-        sequence_length: Any = None,
-        scope: Any = None,
+        inputs: tf.Tensor | list[tf.Tensor],
+        initial_state: State | None = None,
+        dtype: tf.DType | None = None,
+        sequence_length: TensorLike | None = None,
+        scope: Scope | None = None,
     ) -> Step: ...
 
 
 class FusedRNNCellAdaptor(FusedRNNCell):
     """Runs an ordinary cell over the sequence, unrolled unless `use_dynamic_rnn`."""
 
-    def __init__(self, cell: Any, use_dynamic_rnn: bool = False) -> None:
+    def __init__(self, cell: RNNCell, use_dynamic_rnn: bool = False) -> None:
         self._cell = cell
         self._use_dynamic_rnn = use_dynamic_rnn
 
     def __call__(
         self,
-        inputs: Any,
-        initial_state: Any = None,
-        dtype: Any = None,
-        sequence_length: Any = None,
-        scope: Any = None,
+        inputs: tf.Tensor | list[tf.Tensor],
+        initial_state: State | None = None,
+        dtype: tf.DType | None = None,
+        sequence_length: TensorLike | None = None,
+        scope: Scope | None = None,
     ) -> Step:
         options = {
             "initial_state": initial_state,
@@ -71,16 +73,16 @@ class FusedRNNCellAdaptor(FusedRNNCell):
 class TimeReversedFusedRNN(FusedRNNCell):
     """Runs a fused cell from the end of each sequence to its start."""
 
-    def __init__(self, cell: Any) -> None:
+    def __init__(self, cell: "FusedRNNCell | LSTMBlockWrapper") -> None:
         self._cell = cell
 
     def __call__(
         self,
-        inputs: Any,
-        initial_state: Any = None,
-        dtype: Any = None,
-        sequence_length: Any = None,
-        scope: Any = None,
+        inputs: tf.Tensor | list[tf.Tensor],
+        initial_state: State | None = None,
+        dtype: tf.DType | None = None,
+        sequence_length: TensorLike | None = None,
+        scope: Scope | None = None,
     ) -> Step:
         outputs, state = self._cell(
             _in_form_of(inputs, reverse_time(_stacked(inputs), sequence_length)),
@@ -102,16 +104,20 @@ class LSTMBlockWrapper(Layer):
     def _call_cell(
         self,
         inputs: tf.Tensor,
-        initial_cell_state: Any,
-        initial_output: Any,
-        dtype: Any,
-        sequence_length: Any,
+        initial_cell_state: tf.Tensor,
+        initial_output: tf.Tensor,
+        dtype: tf.DType | None,
+        sequence_length: TensorLike | None,
     ) -> Step:
         """Returns the memory and the output at every step, each `[time, batch, num_units]`."""
         raise NotImplementedError(f"{type(self).__name__} must define _call_cell.")
 
     def call(
-        self, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None
+        self,
+        inputs: tf.Tensor | list[tf.Tensor],
+        initial_state: State | None = None,
+        dtype: tf.DType | None = None,
+        sequence_length: TensorLike | None = None,
     ) -> Step:
         steps = _stacked(inputs)
         if steps.shape.rank != 3:
@@ -149,8 +155,8 @@ class LSTMBlockFusedCell(BlockLSTMWeights, LSTMBlockWrapper):
         forget_bias: float = 1.0,
         cell_clip: float | None = None,
         use_peephole: bool = False,
-        reuse: Any = None,
-        dtype: Any = None,
+        reuse: Reuse = None,
+        dtype: tf.DType | None = None,
         name: str = "lstm_fused_cell",
     ) -> None:
         super().__init__(_reuse=reuse, dtype=dtype, name=name)
@@ -160,16 +166,16 @@ class LSTMBlockFusedCell(BlockLSTMWeights, LSTMBlockWrapper):
     def num_units(self) -> int:
         return self._num_units
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: tf.TensorShape | list[tf.TensorShape]) -> None:
         super().build(input_shape[0] if _is_list_of_shapes(input_shape) else input_shape)
 
     def _call_cell(
         self,
         inputs: tf.Tensor,
-        initial_cell_state: Any = None,
-        initial_output: Any = None,
-        dtype: Any = None,
-        sequence_length: Any = None,
+        initial_cell_state: tf.Tensor | None = None,
+        initial_output: tf.Tensor | None = None,
+        dtype: tf.DType | None = None,
+        sequence_length: TensorLike | None = None,
     ) -> Step:
         longest = tf.shape(inputs)[0] if sequence_length is None else tf.reduce_max(sequence_length)
         result = tf.raw_ops.BlockLSTM(
@@ -182,5 +188,5 @@ class LSTMBlockFusedCell(BlockLSTMWeights, LSTMBlockWrapper):
         return result.cs, result.h
 
 
-def _is_list_of_shapes(shape: Any) -> bool:
+def _is_list_of_shapes(shape: object) -> bool:
     return isinstance(shape, list) and isinstance(shape[0], tf.TensorShape)

@@ -4,9 +4,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime.internals.sequence import LayerRNNCell
+from compat._types import Activation, Initializer, Reuse
+from compat.runtime.internals.sequence import LayerRNNCell, LSTMStateTuple
 from compat.v1._contrib.rnn.base import (
-    Activation,
     PairedState,
     ScopedCell,
     SingleState,
@@ -24,10 +24,10 @@ class UGRNNCell(SingleState, ScopedCell):
     def __init__(
         self,
         num_units: int,
-        initializer: Any = None,
+        initializer: Initializer | None = None,
         forget_bias: float = 1.0,
         activation: Activation = tf.tanh,
-        reuse: Any = None,
+        reuse: Reuse = None,
     ) -> None:
         super().__init__(_reuse=reuse)
         self._num_units = num_units
@@ -52,10 +52,10 @@ class IntersectionRNNCell(SingleState, ScopedCell):
         self,
         num_units: int,
         num_in_proj: int | None = None,
-        initializer: Any = None,
+        initializer: Initializer | None = None,
         forget_bias: float = 1.0,
         y_activation: Activation = tf.nn.relu,
-        reuse: Any = None,
+        reuse: Reuse = None,
     ) -> None:
         super().__init__(_reuse=reuse)
         self._num_units = num_units
@@ -88,7 +88,7 @@ class SRUCell(SingleState, LayerRNNCell):
         self,
         num_units: int,
         activation: Activation | None = None,
-        reuse: Any = None,
+        reuse: Reuse = None,
         name: str | None = None,
         **kwargs: Any,
     ) -> None:
@@ -96,7 +96,7 @@ class SRUCell(SingleState, LayerRNNCell):
         self._num_units = num_units
         self._activation = activation or tf.tanh
 
-    def build(self, inputs_shape: Any) -> None:
+    def build(self, inputs_shape: tf.TensorShape) -> None:
         units = self._num_units
         self._kernel = self.add_weight("kernel", [width(inputs_shape), 4 * units])
         self._bias = self.add_weight("bias", [2 * units], initializer=v1.zeros_initializer())
@@ -117,11 +117,11 @@ class _Independent(LayerRNNCell):
         self,
         num_units: int,
         activation: Activation | None = None,
-        reuse: Any = None,
-        kernel_initializer: Any = None,
-        bias_initializer: Any = None,
+        reuse: Reuse = None,
+        kernel_initializer: Initializer | None = None,
+        bias_initializer: Initializer | None = None,
         name: str | None = None,
-        dtype: Any = None,
+        dtype: tf.DType | None = None,
     ) -> None:
         super().__init__(_reuse=reuse, name=name, dtype=dtype)
         self._num_units = num_units
@@ -130,7 +130,7 @@ class _Independent(LayerRNNCell):
         self._bias_initializer = bias_initializer
 
     def _add_map(
-        self, inputs_shape: Any, gates: int, names: str, bias: float = 0.0
+        self, inputs_shape: tf.TensorShape, gates: int, names: str, bias: float = 0.0
     ) -> tuple[Any, Any, Any]:
         """Adds an input kernel, a recurrent vector and a bias, for `gates` values a unit."""
         size = gates * self._num_units
@@ -145,7 +145,7 @@ class _Independent(LayerRNNCell):
             for name, shape, start in zip(names.split(), shapes, starts)
         )
 
-    def _map(self, weights: tuple[Any, Any, Any], inputs: tf.Tensor, past: Any) -> tf.Tensor:
+    def _map(self, weights: tuple[Any, Any, Any], inputs: tf.Tensor, past: tf.Tensor) -> tf.Tensor:
         kernel, recurrent, bias = weights
         gates = width(bias.shape) // self._num_units
         return inputs @ kernel + tf.tile(past, [1, gates]) * recurrent + bias
@@ -158,13 +158,13 @@ class IndRNNCell(SingleState, _Independent):
         self,
         num_units: int,
         activation: Activation | None = None,
-        reuse: Any = None,
+        reuse: Reuse = None,
         name: str | None = None,
-        dtype: Any = None,
+        dtype: tf.DType | None = None,
     ) -> None:
         super().__init__(num_units, activation, reuse, name=name, dtype=dtype)
 
-    def build(self, inputs_shape: Any) -> None:
+    def build(self, inputs_shape: tf.TensorShape) -> None:
         self._update = self._add_map(inputs_shape, 1, "kernel_w kernel_u bias")
         self.built = True
 
@@ -176,7 +176,7 @@ class IndRNNCell(SingleState, _Independent):
 class IndyGRUCell(SingleState, _Independent):
     """An independently recurrent GRU."""
 
-    def build(self, inputs_shape: Any) -> None:
+    def build(self, inputs_shape: tf.TensorShape) -> None:
         self._gates = self._add_map(inputs_shape, 2, "gates/kernel_w gates/kernel_u gates/bias", 1)
         self._update = self._add_map(
             inputs_shape, 1, "candidate/kernel candidate/kernel_u candidate/bias"
@@ -198,22 +198,22 @@ class IndyLSTMCell(PairedState, _Independent):
         num_units: int,
         forget_bias: float = 1.0,
         activation: Activation | None = None,
-        reuse: Any = None,
-        kernel_initializer: Any = None,
-        bias_initializer: Any = None,
+        reuse: Reuse = None,
+        kernel_initializer: Initializer | None = None,
+        bias_initializer: Initializer | None = None,
         name: str | None = None,
-        dtype: Any = None,
+        dtype: tf.DType | None = None,
     ) -> None:
         super().__init__(
             num_units, activation, reuse, kernel_initializer, bias_initializer, name, dtype
         )
         self._forget_bias = forget_bias
 
-    def build(self, inputs_shape: Any) -> None:
+    def build(self, inputs_shape: tf.TensorShape) -> None:
         self._gates = self._add_map(inputs_shape, 4, "kernel_w kernel_u bias")
         self.built = True
 
-    def call(self, inputs: tf.Tensor, state: Any) -> Step:
+    def call(self, inputs: tf.Tensor, state: LSTMStateTuple) -> Step:
         memory, output = state
         gates = self._map(self._gates, inputs, output)
         return lstm_update(gates, memory, self._forget_bias, self._activation)

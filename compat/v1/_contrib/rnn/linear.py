@@ -1,9 +1,10 @@
 """The affine map that hand-written cells import from `core_rnn_cell`."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import tensorflow as tf
 
+from compat._types import Initializer
 from compat.v1._contrib.rnn.base import unpartitioned, v1, width
 
 
@@ -12,11 +13,11 @@ class Linear:
 
     def __init__(
         self,
-        args: Any,
+        args: tf.Tensor | Sequence[tf.Tensor],
         output_size: int,
         build_bias: bool,
-        bias_initializer: Any = None,
-        kernel_initializer: Any = None,
+        bias_initializer: Initializer | None = None,
+        kernel_initializer: Initializer | None = None,
     ) -> None:
         matrices = [] if args is None else tf.nest.flatten(args)
         if not matrices or any(matrix.shape.rank != 2 for matrix in matrices):
@@ -30,17 +31,17 @@ class Linear:
             with unpartitioned():
                 self._biases = v1.get_variable("bias", [output_size], dtype, initializer)
 
-    def __call__(self, args: Any) -> tf.Tensor:
+    def __call__(self, args: tf.Tensor | Sequence[tf.Tensor]) -> tf.Tensor:
         product = tf.matmul(tf.concat(tf.nest.flatten(args), 1), self._weights)
         return product if self._biases is None else tf.nn.bias_add(product, self._biases)
 
 
 def linear(
-    args: Any,
+    args: tf.Tensor | Sequence[tf.Tensor],
     output_size: int,
     bias: bool,
-    bias_initializer: Any = None,
-    kernel_initializer: Any = None,
+    bias_initializer: Initializer | None = None,
+    kernel_initializer: Initializer | None = None,
 ) -> tf.Tensor:
     """Joins the matrices `args` and maps them through the current scope's `kernel` and `bias`."""
     return Linear(args, output_size, bias, bias_initializer, kernel_initializer)(args)

@@ -1,16 +1,18 @@
 """Relatives of the LSTM: searched, grouped, phased and convolutional."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import tensorflow as tf
 
+from compat._types import Activation, Initializer, Reuse, Scope, ShapeLike
 from compat.runtime import logs
 from compat.runtime.internals.sequence import LayerRNNCell, LSTMStateTuple
 from compat.v1._contrib.rnn.base import (
-    Activation,
     PairedState,
     ScopedCell,
+    Size,
     Step,
     blend,
     lstm_update,
@@ -39,7 +41,7 @@ class NASCell(PairedState, LayerRNNCell):
         num_units: int,
         num_proj: int | None = None,
         use_bias: bool = False,
-        reuse: Any = None,
+        reuse: Reuse = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(_reuse=reuse, **kwargs)
@@ -47,7 +49,7 @@ class NASCell(PairedState, LayerRNNCell):
         self._num_proj = num_proj
         self._use_bias = use_bias
 
-    def build(self, inputs_shape: Any) -> None:
+    def build(self, inputs_shape: tf.TensorShape) -> None:
         columns = len(self._LEAVES) * self._num_units
         self.recurrent_kernel = self.add_weight("recurrent_kernel", [self.output_size, columns])
         self.kernel = self.add_weight("kernel", [width(inputs_shape), columns])
@@ -58,7 +60,7 @@ class NASCell(PairedState, LayerRNNCell):
             self.projection_weights = self.add_weight("projection_weights", shape)
         self.built = True
 
-    def call(self, inputs: tf.Tensor, state: Any) -> Step:
+    def call(self, inputs: tf.Tensor, state: LSTMStateTuple) -> Step:
         memory, output = state
         recurrence = tf.matmul(output, self.recurrent_kernel)
         if self._use_bias:
@@ -80,12 +82,12 @@ class GLSTMCell(PairedState, ScopedCell):
     def __init__(
         self,
         num_units: int,
-        initializer: Any = None,
+        initializer: Initializer | None = None,
         num_proj: int | None = None,
         number_of_groups: int = 1,
         forget_bias: float = 1.0,
         activation: Activation = tf.tanh,
-        reuse: Any = None,
+        reuse: Reuse = None,
     ) -> None:
         super().__init__(_reuse=reuse)
         self._num_units = num_units
@@ -104,7 +106,7 @@ class GLSTMCell(PairedState, ScopedCell):
                 f"but is {size}."
             )
 
-    def call(self, inputs: tf.Tensor, state: Any) -> Step:
+    def call(self, inputs: tf.Tensor, state: LSTMStateTuple) -> Step:
         memory, output = state
         units, groups, init = self._num_units, self._number_of_groups, self._initializer
         self._require_divisible("The input's size", width(inputs.shape))
@@ -139,7 +141,7 @@ class PhasedLSTMCell(PairedState, ScopedCell):
         trainable_ratio_on: bool = True,
         period_init_min: float = 1.0,
         period_init_max: float = 1000.0,
-        reuse: Any = None,
+        reuse: Reuse = None,
     ) -> None:
         super().__init__(_reuse=reuse)
         self._num_units = num_units
@@ -150,10 +152,14 @@ class PhasedLSTMCell(PairedState, ScopedCell):
         self._log_periods = (math.log(period_init_min), math.log(period_init_max))
 
     def _openness(self, time: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
-        def any_period(shape: Any, dtype: Any, partition_info: Any = None) -> tf.Tensor:
+        def any_period(
+            shape: ShapeLike, dtype: tf.DType, partition_info: object = None
+        ) -> tf.Tensor:
             return tf.exp(tf.random.uniform(shape, *self._log_periods, dtype))
 
-        def any_phase(shape: Any, dtype: Any, partition_info: Any = None) -> tf.Tensor:
+        def any_phase(
+            shape: ShapeLike, dtype: tf.DType, partition_info: object = None
+        ) -> tf.Tensor:
             return tf.random.uniform(shape, dtype=dtype) * (
                 period if tf.executing_eagerly() else period.initialized_value()
             )
@@ -172,7 +178,7 @@ class PhasedLSTMCell(PairedState, ScopedCell):
         past_peak = tf.where(position < ratio_on, 2 - rising, self._leak * position)
         return tf.where(position < 0.5 * ratio_on, rising, past_peak)
 
-    def call(self, inputs: Any, state: Any) -> Step:
+    def call(self, inputs: tuple[tf.Tensor, tf.Tensor], state: LSTMStateTuple) -> Step:
         (time, features), (old_memory, old_output), units = inputs, state, self._num_units
 
         def gate(prefix: str, memory: tf.Tensor, size: int) -> tf.Tensor:
@@ -197,13 +203,13 @@ class ConvLSTMCell(ScopedCell):
     def __init__(
         self,
         conv_ndims: int,
-        input_shape: Any,
+        input_shape: Sequence[int],
         output_channels: int,
-        kernel_shape: Any,
+        kernel_shape: Sequence[int],
         use_bias: bool = True,
         skip_connection: bool = False,
         forget_bias: float = 1.0,
-        initializers: Any = None,
+        initializers: Mapping[str, Initializer] | None = None,
         name: str = "conv_lstm_cell",
     ) -> None:
         super().__init__(name=name)
@@ -224,7 +230,7 @@ class ConvLSTMCell(ScopedCell):
         self._forget_bias = forget_bias
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> Size:
         maps = tf.TensorShape([*self._input_shape[:-1], self._output_channels])
         return LSTMStateTuple(maps, maps)
 
@@ -234,7 +240,7 @@ class ConvLSTMCell(ScopedCell):
         skipped = channels if self._skip_connection else 0
         return tf.TensorShape([*sides, self._output_channels + skipped])
 
-    def call(self, inputs: tf.Tensor, state: Any, scope: Any = None) -> Step:
+    def call(self, inputs: tf.Tensor, state: LSTMStateTuple, scope: Scope | None = None) -> Step:
         memory, output = state
         joined, channels = tf.concat([inputs, output], -1), 4 * self._output_channels
         shape = [*self._kernel_shape, width(joined.shape), channels]

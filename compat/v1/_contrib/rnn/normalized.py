@@ -1,18 +1,17 @@
 """LSTMs with layer normalisation (Ba et al., 2016)."""
 
-from typing import Any
-
 import tensorflow as tf
 
+from compat._types import Activation, FloatLike, Initializer, Reuse
 from compat.runtime.internals.sequence import LSTMStateTuple
-from compat.v1._contrib.rnn.base import Activation, PairedState, ScopedCell, Step, blend, v1, width
+from compat.v1._contrib.rnn.base import PairedState, ScopedCell, Size, State, Step, blend, v1, width
 
 _VARIANCE_EPSILON = 1e-12
 
 
 class _NormalizedLSTM(PairedState, ScopedCell):
     def __init__(
-        self, num_units: int, layer_norm: bool, norm_gain: float, norm_shift: float, reuse: Any
+        self, num_units: int, layer_norm: bool, norm_gain: float, norm_shift: float, reuse: Reuse
     ) -> None:
         super().__init__(_reuse=reuse)
         self._num_units = num_units
@@ -20,7 +19,7 @@ class _NormalizedLSTM(PairedState, ScopedCell):
         self._norm_gain = norm_gain
         self._norm_shift = norm_shift
 
-    def _norm(self, inp: tf.Tensor, scope: str, dtype: Any = None) -> tf.Tensor:
+    def _norm(self, inp: tf.Tensor, scope: str, dtype: tf.DType | None = None) -> tf.Tensor:
         gain, shift = (
             self._weight(
                 f"{scope}/{name}",
@@ -55,9 +54,9 @@ class LayerNormBasicLSTMCell(_NormalizedLSTM):
         layer_norm: bool = True,
         norm_gain: float = 1.0,
         norm_shift: float = 0.0,
-        dropout_keep_prob: Any = 1.0,
+        dropout_keep_prob: FloatLike = 1.0,
         dropout_prob_seed: int | None = None,
-        reuse: Any = None,
+        reuse: Reuse = None,
     ) -> None:
         super().__init__(num_units, layer_norm, norm_gain, norm_shift, reuse)
         self._forget_bias = forget_bias
@@ -71,7 +70,7 @@ class LayerNormBasicLSTMCell(_NormalizedLSTM):
         # This bias starts from the scope's initializer, not from zero.
         return product if self._layer_norm else product + self._weight("bias", [size], args.dtype)
 
-    def call(self, inputs: tf.Tensor, state: Any) -> Step:
+    def call(self, inputs: tf.Tensor, state: State) -> Step:
         memory, output = state
         gates = self._linear(tf.concat([inputs, output], 1))
         admit, update, forget, emit = self._split(gates, "input", "transform", "forget", "output")
@@ -92,7 +91,7 @@ class CoupledInputForgetGateLSTMCell(_NormalizedLSTM):
         self,
         num_units: int,
         use_peepholes: bool = False,
-        initializer: Any = None,
+        initializer: Initializer | None = None,
         num_proj: int | None = None,
         proj_clip: float | None = None,
         num_unit_shards: int = 1,
@@ -100,7 +99,7 @@ class CoupledInputForgetGateLSTMCell(_NormalizedLSTM):
         forget_bias: float = 1.0,
         state_is_tuple: bool = True,
         activation: Activation = tf.tanh,
-        reuse: Any = None,
+        reuse: Reuse = None,
         layer_norm: bool = False,
         norm_gain: float = 1.0,
         norm_shift: float = 0.0,
@@ -117,10 +116,10 @@ class CoupledInputForgetGateLSTMCell(_NormalizedLSTM):
         self._activation = activation
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> Size:
         return super().state_size if self._state_is_tuple else sum(super().state_size)
 
-    def call(self, inputs: tf.Tensor, state: Any) -> Step:
+    def call(self, inputs: tf.Tensor, state: State) -> Step:
         units, dtype, init = self._num_units, inputs.dtype, self._initializer
         memory, output = (
             state if self._state_is_tuple else tf.split(state, [units, self.output_size], 1)

@@ -1,10 +1,12 @@
 """LSTMs that scan windows of a spectrum within each time step (Sainath and Li, 2016)."""
 
 import collections
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import tensorflow as tf
 
+from compat._types import Initializer, Reuse
 from compat.v1._contrib.rnn.base import ScopedCell, Step, v1, width
 
 
@@ -14,12 +16,12 @@ class _SpectralLSTM(ScopedCell):
         num_units: int,
         use_peepholes: bool = False,
         cell_clip: float | None = None,
-        initializer: Any = None,
+        initializer: Initializer | None = None,
         num_unit_shards: int = 1,
         forget_bias: float = 1.0,
         feature_size: int | None = None,
         frequency_skip: int | None = 1,
-        reuse: Any = None,
+        reuse: Reuse = None,
     ) -> None:
         super().__init__(_reuse=reuse)
         if not feature_size or not frequency_skip:
@@ -57,7 +59,13 @@ class _SpectralLSTM(ScopedCell):
             for gate in gates
         }
 
-    def _remember(self, gates: list[Any], memory: Any, peepholes: Any, seen: list[Any]) -> Any:
+    def _remember(
+        self,
+        gates: list[tf.Tensor],
+        memory: tf.Tensor,
+        peepholes: Mapping[str, list[tf.Variable]],
+        seen: list[tf.Tensor],
+    ) -> tf.Tensor:
         """Updates `memory`. With three gates in place of four, it forgets what it admits."""
         admit = _gate(gates[0], peepholes["I"], seen)
         coupled = len(gates) == 3
@@ -114,7 +122,7 @@ class GridLSTMCell(_SpectralLSTM):
         use_peepholes: bool = False,
         share_time_frequency_weights: bool = False,
         cell_clip: float | None = None,
-        initializer: Any = None,
+        initializer: Initializer | None = None,
         num_unit_shards: int = 1,
         forget_bias: float = 1.0,
         feature_size: int | None = None,
@@ -124,7 +132,7 @@ class GridLSTMCell(_SpectralLSTM):
         end_freqindex_list: list[int] | None = None,
         couple_input_forget_gates: bool = False,
         state_is_tuple: bool = True,
-        reuse: Any = None,
+        reuse: Reuse = None,
     ) -> None:
         super().__init__(
             num_units,
@@ -159,7 +167,7 @@ class GridLSTMCell(_SpectralLSTM):
         self.state_tuple_type: Any = collections.namedtuple(self._STATE_NAME, fields)  # type: ignore[misc]
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> tuple[int, ...]:
         return self.state_tuple_type(*[self._num_units] * len(self.state_tuple_type._fields))
 
     @property
@@ -173,7 +181,7 @@ class GridLSTMCell(_SpectralLSTM):
             self._peepholes(gates, [f"_{axis}{seen}_{band}" for seen in "ft"], dtype),
         )
 
-    def _scan(self, inputs: tf.Tensor, state: Any, order: int = 1) -> Step:
+    def _scan(self, inputs: tf.Tensor, state: Sequence[tf.Tensor], order: int = 1) -> Step:
         """Returns the lists of outputs and of state parts. An `order` of -1 scans downwards."""
         outputs, updated, parts = [], [], iter(state)
         for band, (span, count) in enumerate(zip(self._bands, self._window_counts)):
@@ -201,7 +209,7 @@ class GridLSTMCell(_SpectralLSTM):
                 updated += [new[1], now]
         return outputs, updated
 
-    def call(self, inputs: tf.Tensor, state: Any) -> Step:
+    def call(self, inputs: tf.Tensor, state: Sequence[tf.Tensor]) -> Step:
         outputs, updated = self._scan(inputs, state)
         return tf.concat(outputs, 1), self.state_tuple_type(*updated)
 
@@ -218,7 +226,7 @@ class BidirectionalGridLSTMCell(GridLSTMCell):
         use_peepholes: bool = False,
         share_time_frequency_weights: bool = False,
         cell_clip: float | None = None,
-        initializer: Any = None,
+        initializer: Initializer | None = None,
         num_unit_shards: int = 1,
         forget_bias: float = 1.0,
         feature_size: int | None = None,
@@ -228,7 +236,7 @@ class BidirectionalGridLSTMCell(GridLSTMCell):
         end_freqindex_list: list[int] | None = None,
         couple_input_forget_gates: bool = False,
         backward_slice_offset: int = 0,
-        reuse: Any = None,
+        reuse: Reuse = None,
     ) -> None:
         super().__init__(
             num_units,
@@ -248,7 +256,7 @@ class BidirectionalGridLSTMCell(GridLSTMCell):
         )
         self._offset = backward_slice_offset
 
-    def call(self, inputs: tf.Tensor, state: Any) -> Step:
+    def call(self, inputs: tf.Tensor, state: Sequence[tf.Tensor]) -> Step:
         half, ahead, behind = len(state) // 2, max(self._offset, 0), max(-self._offset, 0)
         shifted = tf.pad(inputs, [[0, 0], [behind, ahead]])[:, ahead : ahead + width(inputs.shape)]
         with v1.variable_scope("fwd"):

@@ -5,13 +5,20 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.v1._contrib.rnn.base import v1
+from compat._types import Nest, Scope, TensorLike
+from compat.runtime.internals.sequence import RNNCell
+from compat.v1._contrib.rnn.base import State, v1
 
 Stacked = tuple[Any, tuple[Any, ...], tuple[Any, ...]]
 """The top layer's outputs, then every layer's last forward state, then its last backward one."""
 
 
-def _stack(run_layer: Callable[..., Any], inputs: Any, scope: Any, **per_layer: Any) -> Stacked:
+def _stack(
+    run_layer: Callable[..., Any],
+    inputs: tf.Tensor | list[tf.Tensor],
+    scope: Scope | None,
+    **per_layer: Any,
+) -> Stacked:
     depth = len(per_layer["cells_fw"]) if isinstance(per_layer["cells_fw"], list | tuple) else 0
     for name, given in per_layer.items():
         if given is None and name.startswith("initial"):
@@ -29,18 +36,20 @@ def _stack(run_layer: Callable[..., Any], inputs: Any, scope: Any, **per_layer: 
 
 
 def stack_bidirectional_rnn(
-    cells_fw: list[Any],
-    cells_bw: list[Any],
+    cells_fw: list[RNNCell],
+    cells_bw: list[RNNCell],
     inputs: list[tf.Tensor],
-    initial_states_fw: list[Any] | None = None,
-    initial_states_bw: list[Any] | None = None,
-    dtype: Any = None,
-    sequence_length: Any = None,
-    scope: Any = None,
+    initial_states_fw: list[State] | None = None,
+    initial_states_bw: list[State] | None = None,
+    dtype: tf.DType | None = None,
+    sequence_length: TensorLike | None = None,
+    scope: Scope | None = None,
 ) -> Stacked:
     """Stacks `static_bidirectional_rnn` over a list of steps."""
 
-    def run_layer(steps: Any, forward: Any, backward: Any, *states: Any) -> Any:
+    def run_layer(
+        steps: tf.Tensor | list[tf.Tensor], forward: RNNCell, backward: RNNCell, *states: Any
+    ) -> tuple[Nest, State, State]:
         return v1.nn.static_bidirectional_rnn(
             forward,
             backward,
@@ -63,21 +72,23 @@ def stack_bidirectional_rnn(
 
 
 def stack_bidirectional_dynamic_rnn(
-    cells_fw: list[Any],
-    cells_bw: list[Any],
+    cells_fw: list[RNNCell],
+    cells_bw: list[RNNCell],
     inputs: tf.Tensor,
-    initial_states_fw: list[Any] | None = None,
-    initial_states_bw: list[Any] | None = None,
-    dtype: Any = None,
-    sequence_length: Any = None,
+    initial_states_fw: list[State] | None = None,
+    initial_states_bw: list[State] | None = None,
+    dtype: tf.DType | None = None,
+    sequence_length: TensorLike | None = None,
     parallel_iterations: int | None = None,
     time_major: bool = False,
-    scope: Any = None,
+    scope: Scope | None = None,
     swap_memory: bool = False,
 ) -> Stacked:
     """Stacks `bidirectional_dynamic_rnn` over a tensor of sequences."""
 
-    def run_layer(steps: Any, forward: Any, backward: Any, *states: Any) -> Any:
+    def run_layer(
+        steps: tf.Tensor | list[tf.Tensor], forward: RNNCell, backward: RNNCell, *states: Any
+    ) -> tuple[Nest, State, State]:
         outputs, last = v1.nn.bidirectional_dynamic_rnn(
             forward,
             backward,

@@ -5,26 +5,27 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat._types import Activation, Initializer, IntLike, Nest, Reuse, Scope
 from compat.runtime import logs
-from compat.runtime.internals.sequence import assert_like_rnncell
-from compat.v1._contrib.rnn.base import Activation, ScopedCell, Step, v1, width
+from compat.runtime.internals.sequence import RNNCell, assert_like_rnncell
+from compat.v1._contrib.rnn.base import ScopedCell, Size, State, Step, v1, width
 
 
 class _Wrapper(ScopedCell):
-    def __init__(self, cell: Any, reuse: Any = None) -> None:
+    def __init__(self, cell: RNNCell, reuse: Reuse = None) -> None:
         super().__init__(_reuse=reuse)
         assert_like_rnncell("cell", cell)
         self._cell = cell
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> Size:
         return self._cell.state_size
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Size:
         return self._cell.output_size
 
-    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+    def zero_state(self, batch_size: IntLike, dtype: tf.DType) -> State:
         return self._cell.zero_state(batch_size, dtype)
 
 
@@ -39,18 +40,18 @@ class EmbeddingWrapper(_Wrapper):
 
     def __init__(
         self,
-        cell: Any,
+        cell: RNNCell,
         embedding_classes: int,
         embedding_size: int,
-        initializer: Any = None,
-        reuse: Any = None,
+        initializer: Initializer | None = None,
+        reuse: Reuse = None,
     ) -> None:
         super().__init__(cell, reuse)
         self._embedding_classes = _positive("embedding_classes", embedding_classes)
         self._embedding_size = _positive("embedding_size", embedding_size)
         self._initializer = initializer
 
-    def call(self, inputs: tf.Tensor, state: Any) -> Step:
+    def call(self, inputs: tf.Tensor, state: State) -> Step:
         unit_variance = v1.random_uniform_initializer(-math.sqrt(3), math.sqrt(3))
         initializer = self._initializer or v1.get_variable_scope().initializer or unit_variance
         shape = [self._embedding_classes, self._embedding_size]
@@ -65,17 +66,17 @@ class InputProjectionWrapper(_Wrapper):
 
     def __init__(
         self,
-        cell: Any,
+        cell: RNNCell,
         num_proj: int,
         activation: Activation | None = None,
         input_size: int | None = None,
-        reuse: Any = None,
+        reuse: Reuse = None,
     ) -> None:
         super().__init__(cell, reuse)
         self._num_proj = num_proj
         self._activation = activation or tf.identity
 
-    def call(self, inputs: tf.Tensor, state: Any) -> Step:
+    def call(self, inputs: tf.Tensor, state: State) -> Step:
         return self._cell(self._activation(self._dense("", inputs, self._num_proj)), state)
 
 
@@ -83,7 +84,11 @@ class OutputProjectionWrapper(_Wrapper):
     """Puts a dense layer of `output_size` units after `cell`."""
 
     def __init__(
-        self, cell: Any, output_size: int, activation: Activation | None = None, reuse: Any = None
+        self,
+        cell: RNNCell,
+        output_size: int,
+        activation: Activation | None = None,
+        reuse: Reuse = None,
     ) -> None:
         super().__init__(cell, reuse)
         self._output_size = _positive("output_size", output_size)
@@ -93,7 +98,7 @@ class OutputProjectionWrapper(_Wrapper):
     def output_size(self) -> int:
         return self._output_size
 
-    def call(self, inputs: Any, state: Any) -> Step:
+    def call(self, inputs: Nest, state: State) -> Step:
         output, state = self._cell(inputs, state)
         return self._activation(self._dense("", output, self._output_size)), state
 
@@ -102,13 +107,13 @@ class HighwayWrapper(_Wrapper):
     """Mixes the input into the output through learned gates (Srivastava et al., 2015)."""
 
     def __init__(
-        self, cell: Any, couple_carry_transform_gates: bool = True, carry_bias_init: float = 1.0
+        self, cell: RNNCell, couple_carry_transform_gates: bool = True, carry_bias_init: float = 1.0
     ) -> None:
         super().__init__(cell)
         self._couple_carry_transform_gates = couple_carry_transform_gates
         self._carry_bias_init = carry_bias_init
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Step:
+    def __call__(self, inputs: Nest, state: State, scope: Scope | None = None) -> Step:
         outputs, state = self._cell(inputs, state, scope=scope)
         return tf.nest.map_structure(self._mix, inputs, outputs), state
 
@@ -129,15 +134,17 @@ class HighwayWrapper(_Wrapper):
 class CompiledWrapper(_Wrapper):
     """Runs `cell` as it is, and warns once that it is not compiled."""
 
-    def __init__(self, cell: Any, compile_stateful: bool = False) -> None:
+    def __init__(self, cell: RNNCell, compile_stateful: bool = False) -> None:
         super().__init__(cell)
         logs.warn_once("CompiledWrapper runs its cell without XLA. Only speed is affected.")
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Step:
+    def __call__(self, inputs: Nest, state: State, scope: Scope | None = None) -> Step:
         return self._cell(inputs, state, scope=scope)
 
 
-def additive_read(projected_query: tf.Tensor, keys: tf.Tensor, v: Any, values: Any) -> tf.Tensor:
+def additive_read(
+    projected_query: tf.Tensor, keys: tf.Tensor, v: tf.Tensor, values: tf.Tensor
+) -> tf.Tensor:
     """Averages `values`, `[batch, time, size]`, by additive attention (Bahdanau et al., 2015)."""
     scores = tf.reduce_sum(v * tf.tanh(keys + projected_query[:, None]), 2)
     return tf.reduce_sum(tf.nn.softmax(scores)[:, :, None] * values, 1)
@@ -151,13 +158,13 @@ class AttentionCellWrapper(ScopedCell):
 
     def __init__(
         self,
-        cell: Any,
+        cell: RNNCell,
         attn_length: int,
         attn_size: int | None = None,
         attn_vec_size: int | None = None,
         input_size: int | None = None,
         state_is_tuple: bool = True,
-        reuse: Any = None,
+        reuse: Reuse = None,
     ) -> None:
         super().__init__(_reuse=reuse)
         assert_like_rnncell("cell", cell)
@@ -177,14 +184,16 @@ class AttentionCellWrapper(ScopedCell):
         return self._cell.state_size, self._attn_size, self._attn_size * self._attn_length
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> Size:
         return self._part_sizes if self._state_is_tuple else sum(self._part_sizes)
 
     @property
     def output_size(self) -> int:
         return self._attn_size
 
-    def call(self, inputs: tf.Tensor, state: Any) -> Step:
+    def call(
+        self, inputs: tf.Tensor, state: tf.Tensor | tuple[State, tf.Tensor, tf.Tensor]
+    ) -> Step:
         size, hidden = self._attn_size, self._attn_vec_size
         inner, context, window = (
             state if self._state_is_tuple else tf.split(state, self._part_sizes, 1)

@@ -9,32 +9,35 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime.internals.sequence import Dense, zero_state_tensors
-from compat.v1._contrib.rnn.base import Step, kept, v1, width
+from compat._types import FloatLike, IntLike, Nest, TensorLike
+from compat.runtime.internals.sequence import Dense, Layer, zero_state_tensors
+from compat.v1._contrib.rnn.base import Size, Step, kept, v1, width
 
 Function = Callable[..., Any]
 
 
-def _length(tensor: tf.Tensor, axis: int) -> Any:
+def _length(tensor: tf.Tensor, axis: int) -> IntLike:
     """Returns the length of `axis` as an integer if it is known, or else as a tensor."""
     return tf.compat.dimension_value(tensor.shape[axis]) or tf.shape(tensor)[axis]
 
 
-def _mask(tensor: tf.Tensor, lengths: Any, mask: Any) -> Any:
+def _mask(
+    tensor: tf.Tensor, lengths: TensorLike | None, mask: TensorLike | None
+) -> TensorLike | None:
     if lengths is not None and mask is not None:
         raise ValueError("Give memory_sequence_length or memory_mask, not both.")
     return mask if lengths is None else tf.sequence_mask(lengths, tf.shape(tensor)[1])
 
 
 def prepare_memory(
-    memory: Any,
-    memory_sequence_length: Any = None,
-    memory_mask: Any = None,
+    memory: Nest,
+    memory_sequence_length: TensorLike | None = None,
+    memory_mask: TensorLike | None = None,
     check_inner_dims_defined: bool = True,
 ) -> Any:
     """Zeroes the padding of each `[batch, time, ...]` tensor in `memory`."""
 
-    def prepare(part: Any) -> tf.Tensor:
+    def prepare(part: TensorLike) -> tf.Tensor:
         part = tf.convert_to_tensor(part)
         if check_inner_dims_defined and not part.shape[2:].is_fully_defined():
             raise ValueError(
@@ -52,9 +55,9 @@ def prepare_memory(
 
 def maybe_mask_score(
     score: tf.Tensor,
-    memory_sequence_length: Any = None,
-    memory_mask: Any = None,
-    score_mask_value: Any = None,
+    memory_sequence_length: TensorLike | None = None,
+    memory_mask: TensorLike | None = None,
+    score_mask_value: FloatLike | None = None,
 ) -> tf.Tensor:
     """Gives the padding `score_mask_value`. An empty memory is an error when the graph runs."""
     mask = _mask(score, memory_sequence_length, memory_mask)
@@ -68,7 +71,9 @@ def maybe_mask_score(
         return v1.where(mask, score, score_mask_value * tf.ones_like(score))
 
 
-def luong_score(query: tf.Tensor, keys: tf.Tensor, scale: Any) -> tf.Tensor:
+def luong_score(
+    query: tf.Tensor, keys: tf.Tensor, scale: tf.Tensor | tf.Variable | None
+) -> tf.Tensor:
     """Returns the dot product of the query with each key, times `scale` unless that is None."""
     if not query.shape[-1:].is_compatible_with(keys.shape[-1:]):
         raise ValueError(
@@ -82,9 +87,9 @@ def luong_score(query: tf.Tensor, keys: tf.Tensor, scale: Any) -> tf.Tensor:
 def bahdanau_score(
     processed_query: tf.Tensor,
     keys: tf.Tensor,
-    attention_v: Any,
-    attention_g: Any = None,
-    attention_b: Any = None,
+    attention_v: tf.Tensor | tf.Variable,
+    attention_g: tf.Tensor | tf.Variable | None = None,
+    attention_b: tf.Tensor | tf.Variable | None = None,
 ) -> tf.Tensor:
     """Returns `v · tanh(key + query)`; given `g` and `b`, with `v` of length `g` and a bias."""
     hidden = keys + processed_query[:, None]
@@ -94,7 +99,7 @@ def bahdanau_score(
     return tf.reduce_sum(attention_v * tf.tanh(hidden), 2)
 
 
-def hardmax(logits: Any, name: str | None = None) -> tf.Tensor:
+def hardmax(logits: TensorLike, name: str | None = None) -> tf.Tensor:
     """Returns a one-hot vector at the largest entry of the last axis."""
     logits = tf.convert_to_tensor(logits)
     return tf.one_hot(tf.argmax(logits, -1), _length(logits, -1), dtype=logits.dtype, name=name)
@@ -104,11 +109,11 @@ class AttentionMechanism:
     """Called with `(query, state)`, returns `(alignments, next_state)` over its `values`."""
 
     @property
-    def alignments_size(self) -> Any:
+    def alignments_size(self) -> IntLike:
         raise NotImplementedError(f"{type(self).__name__} must define alignments_size.")
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> Size:
         raise NotImplementedError(f"{type(self).__name__} must define state_size.")
 
 
@@ -120,13 +125,13 @@ class BaseAttentionMechanism(AttentionMechanism):
 
     def __init__(
         self,
-        query_layer: Any,
-        memory: Any,
+        query_layer: Layer | None,
+        memory: Nest,
         probability_fn: Function,
-        memory_sequence_length: Any = None,
-        memory_layer: Any = None,
+        memory_sequence_length: TensorLike | None = None,
+        memory_layer: Layer | None = None,
         check_inner_dims_defined: bool = True,
-        score_mask_value: Any = None,
+        score_mask_value: FloatLike | None = None,
         custom_key_value_fn: Function | None = None,
         name: str | None = None,
     ) -> None:
@@ -148,45 +153,45 @@ class BaseAttentionMechanism(AttentionMechanism):
         self.dtype = keys.dtype
 
     @property
-    def query_layer(self) -> Any:
+    def query_layer(self) -> Layer | None:
         return self._query_layer
 
     @property
-    def memory_layer(self) -> Any:
+    def memory_layer(self) -> Layer | None:
         return self._memory_layer
 
     @property
-    def keys(self) -> Any:
+    def keys(self) -> tf.Tensor:
         return self._keys
 
     @property
-    def values(self) -> Any:
+    def values(self) -> tf.Tensor:
         return self._values
 
     @property
-    def batch_size(self) -> Any:
+    def batch_size(self) -> IntLike:
         return self._batch_size
 
     @property
-    def alignments_size(self) -> Any:
+    def alignments_size(self) -> IntLike:
         return self._alignments_size
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> Size:
         return self._alignments_size
 
-    def initial_alignments(self, batch_size: Any, dtype: Any) -> tf.Tensor:
+    def initial_alignments(self, batch_size: IntLike, dtype: tf.DType) -> tf.Tensor:
         return zero_state_tensors(self._alignments_size, batch_size, dtype)
 
-    def initial_state(self, batch_size: Any, dtype: Any) -> Any:
+    def initial_state(self, batch_size: IntLike, dtype: tf.DType) -> Nest:
         return self.initial_alignments(batch_size, dtype)
 
 
-def projection(name: str, units: int, dtype: Any) -> Any:
+def projection(name: str, units: int, dtype: tf.DType | None) -> Layer:
     return Dense(units, name=name, use_bias=False, dtype=dtype)
 
 
-def weight(mechanism: Any, name: str, *description: Any) -> Any:
+def weight(mechanism: AttentionMechanism, name: str, *description: Any) -> tf.Variable:
     return kept(mechanism, name, lambda: v1.get_variable(name, *description))
 
 
@@ -222,12 +227,12 @@ class LuongAttention(BaseAttentionMechanism):
     def __init__(
         self,
         num_units: int,
-        memory: Any,
-        memory_sequence_length: Any = None,
+        memory: Nest,
+        memory_sequence_length: TensorLike | None = None,
         scale: bool = False,
         probability_fn: Function | None = None,
-        score_mask_value: Any = None,
-        dtype: Any = None,
+        score_mask_value: FloatLike | None = None,
+        dtype: tf.DType | None = None,
         custom_key_value_fn: Function | None = None,
         name: str = "LuongAttention",
     ) -> None:
@@ -243,7 +248,7 @@ class LuongAttention(BaseAttentionMechanism):
         )
         self._num_units, self._scale, self._name = num_units, scale, name
 
-    def __call__(self, query: tf.Tensor, state: Any) -> Step:
+    def __call__(self, query: tf.Tensor, state: Nest) -> Step:
         with v1.variable_scope(None, "luong_attention"):
             score = multiplicative_scores(self, query)
         alignments = self._probability_fn(score, state)
@@ -256,12 +261,12 @@ class BahdanauAttention(BaseAttentionMechanism):
     def __init__(
         self,
         num_units: int,
-        memory: Any,
-        memory_sequence_length: Any = None,
+        memory: Nest,
+        memory_sequence_length: TensorLike | None = None,
         normalize: bool = False,
         probability_fn: Function | None = None,
-        score_mask_value: Any = None,
-        dtype: Any = None,
+        score_mask_value: FloatLike | None = None,
+        dtype: tf.DType | None = None,
         custom_key_value_fn: Function | None = None,
         name: str = "BahdanauAttention",
     ) -> None:
@@ -277,7 +282,7 @@ class BahdanauAttention(BaseAttentionMechanism):
         )
         self._num_units, self._normalize, self._name = num_units, normalize, name
 
-    def __call__(self, query: tf.Tensor, state: Any) -> Step:
+    def __call__(self, query: tf.Tensor, state: Nest) -> Step:
         with v1.variable_scope(None, "bahdanau_attention"):
             score = additive_scores(self, query)
         alignments = self._probability_fn(score, state)

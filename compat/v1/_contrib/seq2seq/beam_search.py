@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from compat._types import FloatLike, IntLike, Nest, TensorLike
 from compat.runtime import logs
-from compat.runtime.internals.sequence import assert_like_rnncell
-from compat.v1._contrib.rnn.base import v1
+from compat.runtime.internals.sequence import Layer, RNNCell, assert_like_rnncell
+from compat.v1._contrib.rnn.base import Size, v1
 from compat.v1._contrib.seq2seq import beams
 from compat.v1._contrib.seq2seq.decoding import Decoder, checked_output_layer, projected_size
-from compat.v1._contrib.seq2seq.helpers import embedder, with_rank
+from compat.v1._contrib.seq2seq.helpers import Embedding, embedder, with_rank
 from compat.v1._contrib.seq2seq.wrapper import AttentionWrapperState
 
 _map = tf.nest.map_structure
@@ -37,11 +38,11 @@ class FinalBeamSearchDecoderOutput(NamedTuple):
     beam_search_decoder_output: Any
 
 
-def _is_zero(weight: Any) -> bool:
+def _is_zero(weight: FloatLike) -> bool:
     return bool(tf.get_static_value(weight) == 0)
 
 
-def _has_rows(value: Any) -> bool:
+def _has_rows(value: tf.Tensor | tf.TensorArray) -> bool:
     """Tells a tensor with a batch axis from a scalar or a `TensorArray`, which beams share."""
     if isinstance(value, tf.TensorArray):
         return False
@@ -50,21 +51,21 @@ def _has_rows(value: Any) -> bool:
     return value.shape.rank > 0
 
 
-def length_penalty(sequence_lengths: Any, penalty_factor: Any) -> Any:
+def length_penalty(sequence_lengths: TensorLike, penalty_factor: FloatLike) -> FloatLike:
     """Returns `((5 + length) / 6) ** penalty_factor`, by which a log-probability is divided."""
     if _is_zero(penalty_factor):
         return 1.0
     return ((5 + tf.cast(sequence_lengths, tf.float32)) / 6) ** penalty_factor
 
 
-def mask_probs(probs: tf.Tensor, eos_token: Any, finished: tf.Tensor) -> tf.Tensor:
+def mask_probs(probs: tf.Tensor, eos_token: IntLike, finished: tf.Tensor) -> tf.Tensor:
     """Makes `eos_token` certain for finished beams, in `[batch, beam, token]` log-probabilities."""
     is_end = tf.equal(tf.range(tf.shape(probs)[2]), eos_token)
     certain = tf.where(is_end, tf.zeros([], probs.dtype), probs.dtype.min)
     return tf.where(finished[:, :, None], certain, probs)
 
 
-def _alignments(cell_state: Any) -> tf.Tensor:
+def _alignments(cell_state: Nest) -> tf.Tensor:
     """Returns the mean alignments of the attention wrappers in a state."""
     states = [cell_state] if isinstance(cell_state, AttentionWrapperState) else cell_state
     found = [
@@ -82,15 +83,15 @@ def _mean(tensors: list[tf.Tensor]) -> tf.Tensor:
 
 
 def beam_search_step(
-    time: Any,
+    time: tf.Tensor,
     logits: tf.Tensor,
-    next_cell_state: Any,
+    next_cell_state: Nest,
     beam_state: BeamSearchDecoderState,
-    batch_size: Any,
+    batch_size: IntLike,
     beam_width: int,
-    end_token: Any,
-    length_penalty_weight: Any,
-    coverage_penalty_weight: Any,
+    end_token: IntLike,
+    length_penalty_weight: FloatLike,
+    coverage_penalty_weight: FloatLike,
 ) -> tuple[BeamSearchDecoderOutput, BeamSearchDecoderState]:
     """Extends every beam by every token, and keeps the best `beam_width` of each sequence."""
     finished, vocabulary = beam_state.finished, tf.shape(logits)[2]
@@ -117,7 +118,7 @@ def beam_search_step(
         tensor.set_shape(finished.shape)
     parents, tokens = best // vocabulary, best % vocabulary
 
-    def inherited(value: Any) -> Any:
+    def inherited(value: tf.Tensor | tf.TensorArray) -> tf.Tensor | tf.TensorArray:
         if not _has_rows(value):
             return value
         chosen = tf.gather(value, parents, batch_dims=1)
@@ -143,15 +144,15 @@ class BeamSearchDecoder(Decoder):
 
     def __init__(
         self,
-        cell: Any,
-        embedding: Any,
-        start_tokens: Any,
-        end_token: Any,
-        initial_state: Any,
+        cell: RNNCell,
+        embedding: Embedding,
+        start_tokens: TensorLike,
+        end_token: IntLike,
+        initial_state: Nest,
         beam_width: int,
-        output_layer: Any = None,
-        length_penalty_weight: Any = 0.0,
-        coverage_penalty_weight: Any = 0.0,
+        output_layer: Layer | None = None,
+        length_penalty_weight: FloatLike = 0.0,
+        coverage_penalty_weight: FloatLike = 0.0,
         reorder_tensor_arrays: bool = True,
     ) -> None:
         assert_like_rnncell("cell", cell)
@@ -174,29 +175,31 @@ class BeamSearchDecoder(Decoder):
         self._finished.set_shape(self._start_tokens.shape)
 
     @property
-    def batch_size(self) -> Any:
+    def batch_size(self) -> IntLike:
         return self._batch_size
 
     @property
     def tracks_own_finished(self) -> bool:
         return True
 
-    def _rnn_output_size(self) -> Any:
+    def _rnn_output_size(self) -> Size:
         return projected_size(self._cell, self._output_layer)
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> BeamSearchDecoderOutput:
         per_beam = tf.TensorShape([tf.get_static_value(self._beam_width)])
         return BeamSearchDecoderOutput(per_beam, per_beam, per_beam)
 
     @property
-    def output_dtype(self) -> Any:
+    def output_dtype(self) -> BeamSearchDecoderOutput:
         return BeamSearchDecoderOutput(self._score_dtype(), tf.int32, tf.int32)
 
     def _score_dtype(self) -> tf.DType:
         return tf.nest.flatten(self._initial_cell_state)[0].dtype
 
-    def _regrouped(self, t: tf.Tensor, axes: int, leading: list[Any], s: Any) -> tf.Tensor:
+    def _regrouped(
+        self, t: tf.Tensor, axes: int, leading: list[Any], s: Size | tf.Tensor | None
+    ) -> tf.Tensor:
         """Reshapes the first `axes` axes to `leading`. `s` may tell more about the other axes."""
         inner = t.shape[axes:]
         if s is not None and not tf.is_tensor(s) and inner.is_compatible_with(tf.TensorShape(s)):
@@ -205,7 +208,7 @@ class BeamSearchDecoder(Decoder):
         result.set_shape(tf.TensorShape(map(tf.get_static_value, leading)).concatenate(inner))
         return result
 
-    def _split_batch_beams(self, t: tf.Tensor, s: Any = None) -> tf.Tensor:
+    def _split_batch_beams(self, t: tf.Tensor, s: Size | tf.Tensor | None = None) -> tf.Tensor:
         rows = tf.compat.dimension_value(t.shape[0])
         batch, width = map(tf.get_static_value, (self._batch_size, self._beam_width))
         if rows and batch and width and rows != batch * width:
@@ -215,16 +218,20 @@ class BeamSearchDecoder(Decoder):
             )
         return self._regrouped(t, 1, [self._batch_size, self._beam_width], s)
 
-    def _merge_batch_beams(self, t: tf.Tensor, s: Any = None) -> tf.Tensor:
+    def _merge_batch_beams(self, t: tf.Tensor, s: Size | tf.Tensor | None = None) -> tf.Tensor:
         return self._regrouped(t, 2, [self._batch_size * self._beam_width], s)
 
-    def _maybe_split_batch_beams(self, t: Any, s: Any) -> Any:
+    def _maybe_split_batch_beams(
+        self, t: tf.Tensor | tf.TensorArray, s: Size | tf.Tensor | None
+    ) -> tf.Tensor | tf.TensorArray:
         return self._split_batch_beams(t, s) if _has_rows(t) else t
 
-    def _maybe_merge_batch_beams(self, t: Any, s: Any) -> Any:
+    def _maybe_merge_batch_beams(
+        self, t: tf.Tensor | tf.TensorArray, s: Size | tf.Tensor | None
+    ) -> tf.Tensor | tf.TensorArray:
         return self._merge_batch_beams(t, s) if _has_rows(t) else t
 
-    def _split_state(self, state: Any) -> Any:
+    def _split_state(self, state: Nest) -> Nest:
         return _map(self._maybe_split_batch_beams, state, self._cell.state_size)
 
     def initialize(self, name: str | None = None) -> tuple[Any, Any, Any]:
@@ -240,7 +247,9 @@ class BeamSearchDecoder(Decoder):
         )
         return self._finished, self._start_inputs, state
 
-    def step(self, time: Any, inputs: Any, state: Any, name: str | None = None) -> tuple[Any, ...]:
+    def step(
+        self, time: tf.Tensor, inputs: Nest, state: Any, name: str | None = None
+    ) -> tuple[Any, ...]:
         with v1.name_scope(name, "BeamSearchDecoderStep"):
             outputs, cell_state = self._cell(
                 _map(self._merge_batch_beams, inputs),
@@ -271,7 +280,9 @@ class BeamSearchDecoder(Decoder):
             )
         return output, next_state, inputs, next_state.finished
 
-    def _maybe_sort_array_beams(self, t: Any, parent_ids: Any, sequence_length: Any) -> Any:
+    def _maybe_sort_array_beams(
+        self, t: tf.Tensor | tf.TensorArray, parent_ids: TensorLike, sequence_length: TensorLike
+    ) -> tf.Tensor | tf.TensorArray:
         if not isinstance(t, tf.TensorArray):
             return t
         if not t.element_shape.rank:
@@ -282,7 +293,9 @@ class BeamSearchDecoder(Decoder):
             return t
         return beams.gather_tree_from_array(t.stack(), parent_ids, sequence_length)
 
-    def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Any) -> tuple[Any, Any]:
+    def finalize(
+        self, outputs: Any, final_state: Any, sequence_lengths: TensorLike
+    ) -> tuple[Any, Any]:
         parents, lengths = outputs.parent_ids, final_state.lengths
         longest = tf.reduce_max(lengths, 1)
         tokens = beams.gather_tree(outputs.predicted_ids, parents, longest, self._end_token)

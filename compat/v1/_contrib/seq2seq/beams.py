@@ -1,17 +1,16 @@
 """Tensors with a beam axis: repeating a batch for it, and following beams back in time."""
 
-from typing import Any
-
 import tensorflow as tf
 
+from compat._types import IntLike, Nest, TensorLike
 from compat.v1._contrib.rnn.base import v1
 from compat.v1._contrib.seq2seq.helpers import with_rank
 
 
-def tile_batch(t: Any, multiplier: Any, name: str | None = None) -> Any:
+def tile_batch(t: Nest, multiplier: IntLike, name: str | None = None) -> Nest:
     """Repeats each row of every tensor in `t`, so that `[a, b]` becomes `[a, a, b, b]`."""
 
-    def repeat(tensor: Any) -> tf.Tensor:
+    def repeat(tensor: TensorLike) -> tf.Tensor:
         tensor = tf.convert_to_tensor(tensor)
         if not tensor.shape.rank:
             raise ValueError(f"tile_batch needs a batch axis, but got the shape {tensor.shape}.")
@@ -44,10 +43,10 @@ def _ancestors(parent_ids: tf.Tensor, lengths: tf.Tensor) -> tuple[tf.Tensor, tf
 
 
 def gather_tree(
-    step_ids: Any,
-    parent_ids: Any,
-    max_sequence_lengths: Any,
-    end_token: Any,
+    step_ids: TensorLike,
+    parent_ids: TensorLike,
+    max_sequence_lengths: TensorLike,
+    end_token: IntLike,
     name: str | None = None,
 ) -> tf.Tensor:
     """Returns the whole sequence of each final beam, from `[time, batch, beam]` steps and parents.
@@ -68,7 +67,9 @@ def gather_tree(
         return tokens
 
 
-def gather_tree_from_array(t: Any, parent_ids: Any, sequence_length: Any) -> tf.Tensor:
+def gather_tree_from_array(
+    t: TensorLike, parent_ids: TensorLike, sequence_length: TensorLike
+) -> tf.Tensor:
     """Puts a record, `[time, batch * beam, ...]` or `[time, batch, beam, ...]`, in final order.
 
     `sequence_length` is `[batch, beam]`. Steps past a beam's length stay where they are.

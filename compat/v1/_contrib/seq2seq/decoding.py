@@ -2,13 +2,19 @@
 
 import abc
 import contextlib
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import tensorflow as tf
 
+from compat._types import IntLike, Nest, Scope, TensorLike
 from compat.runtime.internals import sequence
-from compat.v1._contrib.rnn.base import v1
+from compat.runtime.internals.sequence import Layer, RNNCell
+from compat.v1._contrib.rnn.base import Size, v1
 from compat.v1._contrib.seq2seq.helpers import Helper, with_rank
+
+# A dtype for each tensor of a nest.
+DTypes: TypeAlias = tf.DType | Sequence["DTypes"]
 
 _map = tf.nest.map_structure
 
@@ -17,17 +23,17 @@ class Decoder(abc.ABC):
     """What `dynamic_decode` calls: `initialize`, `step` until all have finished, `finalize`."""
 
     @property
-    def batch_size(self) -> Any:
+    def batch_size(self) -> IntLike:
         """The number of sequences, as a scalar."""
         raise NotImplementedError(f"{type(self).__name__} must define batch_size.")
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Size:
         """The shape of each output for one sequence and step, structured like the outputs."""
         raise NotImplementedError(f"{type(self).__name__} must define output_size.")
 
     @property
-    def output_dtype(self) -> Any:
+    def output_dtype(self) -> DTypes:
         """The type of each output, structured like the outputs."""
         raise NotImplementedError(f"{type(self).__name__} must define output_dtype.")
 
@@ -41,21 +47,25 @@ class Decoder(abc.ABC):
         """Returns `(finished, inputs, state)` for the first step."""
 
     @abc.abstractmethod
-    def step(self, time: Any, inputs: Any, state: Any, name: str | None = None) -> tuple[Any, ...]:
+    def step(
+        self, time: tf.Tensor, inputs: Nest, state: Nest, name: str | None = None
+    ) -> tuple[Any, ...]:
         """Returns `(outputs, next_state, next_inputs, finished)`."""
 
-    def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Any) -> tuple[Any, Any]:
+    def finalize(
+        self, outputs: Nest, final_state: Nest, sequence_lengths: TensorLike
+    ) -> tuple[Any, Any]:
         """Optionally returns revised time-major outputs and final state."""
         raise NotImplementedError
 
 
-def checked_output_layer(layer: Any) -> Any:
+def checked_output_layer(layer: Layer | None) -> Layer | None:
     if layer is not None and not hasattr(layer, "compute_output_shape"):
         raise TypeError(f"output_layer must be a layer, such as tf.layers.Dense(n), not {layer}.")
     return layer
 
 
-def projected_size(cell: Any, output_layer: Any) -> Any:
+def projected_size(cell: RNNCell, output_layer: Layer | None) -> Size:
     """Returns the size of the cell's output once it has passed through `output_layer`, if any."""
     if output_layer is None:
         return cell.output_size
@@ -72,7 +82,7 @@ class BasicDecoder(Decoder):
     """Runs `cell`, then `output_layer`, and lets `helper` choose the next input."""
 
     def __init__(
-        self, cell: Any, helper: Helper, initial_state: Any, output_layer: Any = None
+        self, cell: RNNCell, helper: Helper, initial_state: Nest, output_layer: Layer | None = None
     ) -> None:
         sequence.assert_like_rnncell("cell", cell)
         if not isinstance(helper, Helper):
@@ -82,19 +92,19 @@ class BasicDecoder(Decoder):
         self._initial_state = initial_state
         self._output_layer = checked_output_layer(output_layer)
 
-    def _rnn_output_size(self) -> Any:
+    def _rnn_output_size(self) -> Size:
         return projected_size(self._cell, self._output_layer)
 
     @property
-    def batch_size(self) -> Any:
+    def batch_size(self) -> IntLike:
         return self._helper.batch_size
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Size:
         return BasicDecoderOutput(self._rnn_output_size(), self._helper.sample_ids_shape)
 
     @property
-    def output_dtype(self) -> Any:
+    def output_dtype(self) -> DTypes:
         dtype = tf.nest.flatten(self._initial_state)[0].dtype
         dtypes = _map(lambda _: dtype, self._rnn_output_size())
         return BasicDecoderOutput(dtypes, self._helper.sample_ids_dtype)
@@ -102,7 +112,9 @@ class BasicDecoder(Decoder):
     def initialize(self, name: str | None = None) -> tuple[Any, Any, Any]:
         return *self._helper.initialize(), self._initial_state
 
-    def step(self, time: Any, inputs: Any, state: Any, name: str | None = None) -> tuple[Any, ...]:
+    def step(
+        self, time: tf.Tensor, inputs: Nest, state: Nest, name: str | None = None
+    ) -> tuple[Any, ...]:
         with v1.name_scope(name, "BasicDecoderStep"):
             outputs, state = self._cell(inputs, state)
             if self._output_layer is not None:
@@ -113,15 +125,15 @@ class BasicDecoder(Decoder):
         return BasicDecoderOutput(outputs, samples), state, inputs, finished
 
 
-def create_zero_outputs(size: Any, dtype: Any, batch_size: Any) -> Any:
+def create_zero_outputs(size: Size, dtype: DTypes, batch_size: IntLike) -> Nest:
     """Returns a batch of zeros for each of a structure of sizes and its type."""
     return _map(lambda s, d: sequence.zero_state_tensors(s, batch_size, d), size, dtype)
 
 
-def _empty_records(decoder: Decoder) -> Any:
+def _empty_records(decoder: Decoder) -> Nest:
     batch = tf.get_static_value(tf.convert_to_tensor(decoder.batch_size))
 
-    def record(size: Any, dtype: tf.DType) -> tf.TensorArray:
+    def record(size: Size, dtype: tf.DType) -> tf.TensorArray:
         known = isinstance(size, tf.TensorShape) and size.rank
         shape = tf.TensorShape([batch]).concatenate(size) if known else None
         return tf.TensorArray(dtype, 0, dynamic_size=True, element_shape=shape)
@@ -129,7 +141,9 @@ def _empty_records(decoder: Decoder) -> Any:
     return _map(record, decoder.output_size, decoder.output_dtype)
 
 
-def _frozen(finished: tf.Tensor, old: Any, new: Any) -> Any:
+def _frozen(
+    finished: tf.Tensor, old: tf.Tensor | tf.TensorArray, new: tf.Tensor | tf.TensorArray
+) -> tf.Tensor | tf.TensorArray:
     """Keeps the old state of finished sequences, where the state has a row for each."""
     if isinstance(old, tf.TensorArray):
         return new
@@ -141,10 +155,10 @@ def dynamic_decode(
     decoder: Decoder,
     output_time_major: bool = False,
     impute_finished: bool = False,
-    maximum_iterations: Any = None,
+    maximum_iterations: IntLike | None = None,
     parallel_iterations: int = 32,
     swap_memory: bool = False,
-    scope: Any = None,
+    scope: Scope | None = None,
 ) -> tuple[Any, Any, tf.Tensor]:
     """Steps `decoder` until every sequence ends, and returns outputs, final state and lengths.
 
@@ -154,7 +168,12 @@ def dynamic_decode(
         raise TypeError(f"decoder must be a tf.contrib.seq2seq.Decoder, not {decoder}.")
 
     def advance(
-        time: Any, records: Any, state: Any, inputs: Any, finished: Any, lengths: Any
+        time: tf.Tensor,
+        records: Nest,
+        state: Nest,
+        inputs: Nest,
+        finished: tf.Tensor,
+        lengths: tf.Tensor,
     ) -> tuple[Any, ...]:
         outputs, next_state, next_inputs, ended = decoder.step(time, inputs, state)
         tf.nest.assert_same_structure(state, next_state)

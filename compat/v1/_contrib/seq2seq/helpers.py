@@ -5,19 +5,24 @@ Published subclasses read the underscored attributes, so those keep their old na
 
 import abc
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import tensorflow as tf
 
+from compat._types import FloatLike, IntLike, Nest, ShapeLike, TensorLike
 from compat.v1._contrib.rnn.base import v1
 
-Start = tuple[Any, Any]
+# A table with a row for each id, or a function from ids to their vectors.
+Embedding: TypeAlias = tf.Tensor | tf.Variable | Callable[[tf.Tensor], Nest]
+Start = tuple[tf.Tensor, Any]
 """Which sequences are finished, and the first input."""
-Next = tuple[Any, Any, Any]
+Next = tuple[tf.Tensor, Nest, Nest]
 """Which sequences are finished, the next input, and the next state."""
 
 
-def with_rank(name: str, value: Any, ranks: tuple[int, ...], dtype: Any = None) -> tf.Tensor:
+def with_rank(
+    name: str, value: TensorLike, ranks: tuple[int, ...], dtype: tf.DType | None = None
+) -> tf.Tensor:
     """Returns the argument `name` as a tensor, which must have one of `ranks`."""
     tensor = tf.convert_to_tensor(value, dtype, name=name)
     if tensor.shape.rank not in (*ranks, None):
@@ -26,7 +31,7 @@ def with_rank(name: str, value: Any, ranks: tuple[int, ...], dtype: Any = None) 
     return tensor
 
 
-def embedder(embedding: Any) -> Callable[[tf.Tensor], Any]:
+def embedder(embedding: Embedding) -> Callable[[tf.Tensor], Any]:
     """Returns a function from ids to inputs, given one or a table."""
     if callable(embedding):
         return embedding
@@ -41,9 +46,9 @@ def unstack_ta(inp: tf.Tensor) -> tf.TensorArray:
 
 def bernoulli_sample(
     probs: Any = None,
-    logits: Any = None,
-    dtype: Any = tf.int32,
-    sample_shape: Any = (),
+    logits: TensorLike | None = None,
+    dtype: tf.DType = tf.int32,
+    sample_shape: TensorLike = (),
     seed: int | None = None,
 ) -> tf.Tensor:
     """Draws `sample_shape` coin flips for each probability."""
@@ -53,7 +58,10 @@ def bernoulli_sample(
 
 
 def categorical_sample(
-    logits: Any, dtype: Any = tf.int32, sample_shape: Any = (), seed: int | None = None
+    logits: TensorLike,
+    dtype: tf.DType = tf.int32,
+    sample_shape: TensorLike = (),
+    seed: int | None = None,
 ) -> tf.Tensor:
     """Draws `sample_shape` classes for each row of logits."""
     logits, shape = tf.convert_to_tensor(logits), _as_shape(sample_shape)
@@ -65,7 +73,7 @@ def categorical_sample(
     return draws
 
 
-def _as_shape(sizes: Any) -> tf.Tensor:
+def _as_shape(sizes: TensorLike) -> tf.Tensor:
     return tf.reshape(tf.convert_to_tensor(sizes, tf.int32), [-1])
 
 
@@ -74,7 +82,7 @@ class Helper(abc.ABC):
 
     @property
     @abc.abstractmethod
-    def batch_size(self) -> Any:
+    def batch_size(self) -> IntLike:
         """The number of sequences, as a scalar."""
 
     @property
@@ -92,12 +100,12 @@ class Helper(abc.ABC):
         """Returns which sequences are finished from the start, and the first input."""
 
     @abc.abstractmethod
-    def sample(self, time: Any, outputs: Any, state: Any, name: str | None = None) -> Any:
+    def sample(self, time: tf.Tensor, outputs: Nest, state: Nest, name: str | None = None) -> Nest:
         """Returns the samples for this step's outputs."""
 
     @abc.abstractmethod
     def next_inputs(
-        self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: str | None = None
+        self, time: tf.Tensor, outputs: Nest, state: Nest, sample_ids: Nest, name: str | None = None
     ) -> Next:
         """Returns which sequences are finished, the next input and the next state."""
 
@@ -110,7 +118,7 @@ class DescribedHelper(Helper):
     _sample_ids_dtype = tf.int32
 
     @property
-    def batch_size(self) -> Any:
+    def batch_size(self) -> IntLike:
         if self._batch_size is None:
             raise ValueError("The batch size is known only once initialize has been called.")
         return self._batch_size
@@ -123,11 +131,11 @@ class DescribedHelper(Helper):
     def sample_ids_dtype(self) -> tf.DType:
         return self._sample_ids_dtype
 
-    def sample(self, time: Any, outputs: Any, state: Any, name: str | None = None) -> Any:
+    def sample(self, time: tf.Tensor, outputs: Nest, state: Nest, name: str | None = None) -> Nest:
         return tf.argmax(_logits(outputs), -1, tf.int32, name)
 
 
-def _logits(outputs: Any) -> tf.Tensor:
+def _logits(outputs: Nest) -> tf.Tensor:
     if not tf.is_tensor(outputs):
         raise TypeError(f"This helper needs the outputs to be one tensor of logits, not {outputs}.")
     return outputs
@@ -141,8 +149,8 @@ class CustomHelper(DescribedHelper):
         initialize_fn: Callable[[], Start],
         sample_fn: Callable[..., Any],
         next_inputs_fn: Callable[..., Next],
-        sample_ids_shape: Any = None,
-        sample_ids_dtype: Any = None,
+        sample_ids_shape: ShapeLike | None = None,
+        sample_ids_dtype: tf.DType | None = None,
     ) -> None:
         self._initialize_fn = initialize_fn
         self._sample_fn = sample_fn
@@ -156,11 +164,11 @@ class CustomHelper(DescribedHelper):
             self._batch_size = tf.size(finished)
         return finished, inputs
 
-    def sample(self, time: Any, outputs: Any, state: Any, name: str | None = None) -> Any:
+    def sample(self, time: tf.Tensor, outputs: Nest, state: Nest, name: str | None = None) -> Nest:
         return self._sample_fn(time=time, outputs=outputs, state=state)
 
     def next_inputs(
-        self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: str | None = None
+        self, time: tf.Tensor, outputs: Nest, state: Nest, sample_ids: Nest, name: str | None = None
     ) -> Next:
         return self._next_inputs_fn(time=time, outputs=outputs, state=state, sample_ids=sample_ids)
 
@@ -168,7 +176,7 @@ class CustomHelper(DescribedHelper):
 class GreedyEmbeddingHelper(DescribedHelper):
     """Feeds back the embedding of the likeliest token, until that is `end_token`."""
 
-    def __init__(self, embedding: Any, start_tokens: Any, end_token: Any) -> None:
+    def __init__(self, embedding: Embedding, start_tokens: TensorLike, end_token: IntLike) -> None:
         self._embedding_fn = embedder(embedding)
         self._start_tokens = with_rank("start_tokens", start_tokens, (1,), tf.int32)
         self._end_token = with_rank("end_token", end_token, (0,), tf.int32)
@@ -179,7 +187,7 @@ class GreedyEmbeddingHelper(DescribedHelper):
         return tf.fill([self._batch_size], False), self._start_inputs
 
     def next_inputs(
-        self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: str | None = None
+        self, time: tf.Tensor, outputs: Nest, state: Nest, sample_ids: Nest, name: str | None = None
     ) -> Next:
         finished = tf.equal(sample_ids, self._end_token)
         inputs = v1.cond(
@@ -196,17 +204,17 @@ class SampleEmbeddingHelper(GreedyEmbeddingHelper):
 
     def __init__(
         self,
-        embedding: Any,
-        start_tokens: Any,
-        end_token: Any,
-        softmax_temperature: Any = None,
+        embedding: Embedding,
+        start_tokens: TensorLike,
+        end_token: IntLike,
+        softmax_temperature: FloatLike | None = None,
         seed: int | None = None,
     ) -> None:
         super().__init__(embedding, start_tokens, end_token)
         self._softmax_temperature = softmax_temperature
         self._seed = seed
 
-    def sample(self, time: Any, outputs: Any, state: Any, name: str | None = None) -> Any:
+    def sample(self, time: tf.Tensor, outputs: Nest, state: Nest, name: str | None = None) -> Nest:
         logits = _logits(outputs)
         if self._softmax_temperature is not None:
             logits /= self._softmax_temperature
@@ -219,9 +227,9 @@ class InferenceHelper(DescribedHelper):
     def __init__(
         self,
         sample_fn: Callable[[Any], Any],
-        sample_shape: Any,
-        sample_dtype: Any,
-        start_inputs: Any,
+        sample_shape: ShapeLike,
+        sample_dtype: tf.DType,
+        start_inputs: TensorLike,
         end_fn: Callable[[Any], Any],
         next_inputs_fn: Callable[[Any], Any] | None = None,
     ) -> None:
@@ -236,11 +244,11 @@ class InferenceHelper(DescribedHelper):
     def initialize(self, name: str | None = None) -> Start:
         return tf.fill([self._batch_size], False), self._start_inputs
 
-    def sample(self, time: Any, outputs: Any, state: Any, name: str | None = None) -> Any:
+    def sample(self, time: tf.Tensor, outputs: Nest, state: Nest, name: str | None = None) -> Nest:
         return self._sample_fn(outputs)
 
     def next_inputs(
-        self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: str | None = None
+        self, time: tf.Tensor, outputs: Nest, state: Nest, sample_ids: Nest, name: str | None = None
     ) -> Next:
         inputs = self._next_inputs_fn(sample_ids) if self._next_inputs_fn else sample_ids
         return self._end_fn(sample_ids), inputs, state

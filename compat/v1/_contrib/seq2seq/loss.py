@@ -1,18 +1,18 @@
 """The weighted cross-entropy of a batch of sequences."""
 
 from collections.abc import Callable
-from typing import Any
 
 import tensorflow as tf
 
+from compat._types import TensorLike
 from compat.v1._contrib.rnn.base import v1
 from compat.v1._contrib.seq2seq.helpers import with_rank
 
 
 def sequence_loss(
-    logits: Any,
-    targets: Any,
-    weights: Any,
+    logits: TensorLike,
+    targets: TensorLike,
+    weights: TensorLike,
     average_across_timesteps: bool = True,
     average_across_batch: bool = True,
     sum_over_timesteps: bool = False,

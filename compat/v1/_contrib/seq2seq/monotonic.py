@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from compat._types import FloatLike, IntLike, Nest, TensorLike
 from compat.v1._contrib.rnn.base import Step, v1
 from compat.v1._contrib.seq2seq import attention
 
 
-def safe_cumprod(x: Any, *args: Any, **kwargs: Any) -> tf.Tensor:
+def safe_cumprod(x: TensorLike, *args: Any, **kwargs: Any) -> tf.Tensor:
     """`tf.cumprod` of probabilities, taken in log space so that its gradient stays finite."""
     x = tf.convert_to_tensor(x)
     logs = tf.math.log(tf.clip_by_value(x, np.finfo(x.dtype.as_numpy_dtype).tiny, 1))
@@ -42,7 +43,9 @@ def _hard(stop: tf.Tensor, previous: tf.Tensor) -> tf.Tensor:
 _MODES = {"recursive": _recursive, "parallel": _parallel, "hard": _hard}
 
 
-def monotonic_attention(p_choose_i: Any, previous_attention: Any, mode: str) -> tf.Tensor:
+def monotonic_attention(
+    p_choose_i: TensorLike, previous_attention: TensorLike, mode: str
+) -> tf.Tensor:
     """Returns where a scan stops that starts from `previous_attention`, both `[batch, time]`.
 
     `p_choose_i` is the chance of stopping at each entry; in mode "hard" it must be 0 or 1.
@@ -71,7 +74,7 @@ class BaseMonotonicAttentionMechanism(attention.BaseAttentionMechanism):
 
     _score_bias_init: float
 
-    def initial_alignments(self, batch_size: Any, dtype: Any) -> tf.Tensor:
+    def initial_alignments(self, batch_size: IntLike, dtype: tf.DType) -> tf.Tensor:
         return tf.one_hot(tf.zeros([batch_size], tf.int32), self._alignments_size, dtype=dtype)
 
     def _align(self, score: tf.Tensor, state: tf.Tensor) -> Step:
@@ -93,15 +96,15 @@ class BahdanauMonotonicAttention(BaseMonotonicAttentionMechanism):
     def __init__(
         self,
         num_units: int,
-        memory: Any,
-        memory_sequence_length: Any = None,
+        memory: Nest,
+        memory_sequence_length: TensorLike | None = None,
         normalize: bool = False,
-        score_mask_value: Any = None,
+        score_mask_value: FloatLike | None = None,
         sigmoid_noise: float = 0.0,
         sigmoid_noise_seed: int | None = None,
         score_bias_init: float = 0.0,
         mode: str = "parallel",
-        dtype: Any = None,
+        dtype: tf.DType | None = None,
         name: str = "BahdanauMonotonicAttention",
     ) -> None:
         super().__init__(
@@ -127,15 +130,15 @@ class LuongMonotonicAttention(BaseMonotonicAttentionMechanism):
     def __init__(
         self,
         num_units: int,
-        memory: Any,
-        memory_sequence_length: Any = None,
+        memory: Nest,
+        memory_sequence_length: TensorLike | None = None,
         scale: bool = False,
-        score_mask_value: Any = None,
+        score_mask_value: FloatLike | None = None,
         sigmoid_noise: float = 0.0,
         sigmoid_noise_seed: int | None = None,
         score_bias_init: float = 0.0,
         mode: str = "parallel",
-        dtype: Any = None,
+        dtype: tf.DType | None = None,
         name: str = "LuongMonotonicAttention",
     ) -> None:
         super().__init__(

@@ -5,10 +5,12 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat._types import IntLike, Nest, TensorLike
 from compat.runtime.internals.sequence import transpose_batch_time
 from compat.v1._contrib.rnn.base import v1
 from compat.v1._contrib.seq2seq.helpers import (
     DescribedHelper,
+    Embedding,
     Next,
     Start,
     bernoulli_sample,
@@ -23,7 +25,11 @@ class TrainingHelper(DescribedHelper):
     """Feeds `inputs` a step at a time, until each sequence reaches its length."""
 
     def __init__(
-        self, inputs: Any, sequence_length: Any, time_major: bool = False, name: str | None = None
+        self,
+        inputs: Nest,
+        sequence_length: TensorLike,
+        time_major: bool = False,
+        name: str | None = None,
     ) -> None:
         with v1.name_scope(name, "TrainingHelper"):
             self._inputs = _as_tensors(inputs)
@@ -36,14 +42,14 @@ class TrainingHelper(DescribedHelper):
             self._zero_inputs = tf.nest.map_structure(_zero_step, steps)
 
     @property
-    def inputs(self) -> Any:
+    def inputs(self) -> Nest:
         return self._inputs
 
     @property
     def sequence_length(self) -> tf.Tensor:
         return self._sequence_length
 
-    def _feed(self, time: Any) -> Start:
+    def _feed(self, time: tf.Tensor) -> Start:
         finished = tf.cast(time, self._sequence_length.dtype) >= self._sequence_length
         return finished, v1.cond(
             tf.reduce_all(finished),
@@ -57,16 +63,16 @@ class TrainingHelper(DescribedHelper):
 
     def next_inputs(
         self,
-        time: Any,
-        outputs: Any,
-        state: Any,
-        sample_ids: Any = None,
+        time: tf.Tensor,
+        outputs: Nest,
+        state: Nest,
+        sample_ids: tf.Tensor | None = None,
         name: str | None = None,
     ) -> Next:
         return *self._feed(time + 1), state
 
 
-def _as_tensors(inputs: Any) -> Any:
+def _as_tensors(inputs: Nest) -> Nest:
     """Converts a structure of tensors leaf by leaf. A list is one tensor, and is stacked."""
     if isinstance(inputs, dict) or hasattr(inputs, "_fields"):
         return tf.nest.map_structure(tf.convert_to_tensor, inputs)
@@ -79,7 +85,9 @@ def _zero_step(steps: tf.Tensor) -> tf.Tensor:
     return zeros
 
 
-def _with_rows(base: tf.Tensor, chosen: tf.Tensor, source: Any, convert: Any) -> tf.Tensor:
+def _with_rows(
+    base: tf.Tensor, chosen: tf.Tensor, source: tf.Tensor, convert: Callable[[tf.Tensor], tf.Tensor]
+) -> tf.Tensor:
     """Replaces the `chosen` rows of `base` with those of `source`, converting only those."""
     rows = tf.where(chosen)
     mixed = tf.tensor_scatter_nd_update(base, rows, convert(tf.gather_nd(source, rows)))
@@ -87,7 +95,9 @@ def _with_rows(base: tf.Tensor, chosen: tf.Tensor, source: Any, convert: Any) ->
     return mixed
 
 
-def _coin_flips(probability: tf.Tensor, batch: Any, seed: int | None, outputs: Any) -> tf.Tensor:
+def _coin_flips(
+    probability: tf.Tensor, batch: IntLike, seed: int | None, outputs: Nest
+) -> tf.Tensor:
     shape = [] if probability.shape.rank == 1 else [batch]
     # Unless each draw waits for its step, a parallel loop hands the draws out in any order.
     with tf.control_dependencies(tf.nest.flatten(outputs)):
@@ -99,10 +109,10 @@ class ScheduledEmbeddingTrainingHelper(TrainingHelper):
 
     def __init__(
         self,
-        inputs: Any,
-        sequence_length: Any,
-        embedding: Any,
-        sampling_probability: Any,
+        inputs: Nest,
+        sequence_length: TensorLike,
+        embedding: Embedding,
+        sampling_probability: TensorLike,
         time_major: bool = False,
         seed: int | None = None,
         scheduling_seed: int | None = None,
@@ -114,7 +124,7 @@ class ScheduledEmbeddingTrainingHelper(TrainingHelper):
         self._seed = seed
         self._scheduling_seed = scheduling_seed
 
-    def sample(self, time: Any, outputs: Any, state: Any, name: str | None = None) -> Any:
+    def sample(self, time: tf.Tensor, outputs: Nest, state: Nest, name: str | None = None) -> Nest:
         chosen = _coin_flips(
             self._sampling_probability, self.batch_size, self._scheduling_seed, outputs
         )
@@ -122,9 +132,9 @@ class ScheduledEmbeddingTrainingHelper(TrainingHelper):
 
     def next_inputs(
         self,
-        time: Any,
-        outputs: Any,
-        state: Any,
+        time: tf.Tensor,
+        outputs: Nest,
+        state: Nest,
         sample_ids: Any = None,
         name: str | None = None,
     ) -> Next:
@@ -140,13 +150,13 @@ class ScheduledOutputTrainingHelper(TrainingHelper):
 
     def __init__(
         self,
-        inputs: Any,
-        sequence_length: Any,
-        sampling_probability: Any,
+        inputs: Nest,
+        sequence_length: TensorLike,
+        sampling_probability: TensorLike,
         time_major: bool = False,
         seed: int | None = None,
         next_inputs_fn: Callable[[Any], Any] | None = None,
-        auxiliary_inputs: Any = None,
+        auxiliary_inputs: Nest | None = None,
         name: str | None = None,
     ) -> None:
         inputs = tf.convert_to_tensor(inputs)
@@ -158,16 +168,16 @@ class ScheduledOutputTrainingHelper(TrainingHelper):
         self._seed = seed
         self._next_inputs_fn = next_inputs_fn
 
-    def sample(self, time: Any, outputs: Any, state: Any, name: str | None = None) -> Any:
+    def sample(self, time: tf.Tensor, outputs: Nest, state: Nest, name: str | None = None) -> Nest:
         chosen = _coin_flips(self._sampling_probability, self.batch_size, self._seed, outputs)
         return tf.cast(chosen, tf.int32)
 
     def next_inputs(
         self,
-        time: Any,
-        outputs: Any,
-        state: Any,
-        sample_ids: Any = None,
+        time: tf.Tensor,
+        outputs: Nest,
+        state: Nest,
+        sample_ids: tf.Tensor | None = None,
         name: str | None = None,
     ) -> Next:
         finished, truth = self._feed(time + 1)

@@ -1,14 +1,22 @@
 """The cell that gives another cell attention over one or more memories."""
 
 import collections
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
 
 import tensorflow as tf
 
-from compat.runtime.internals.sequence import RNNCell, assert_like_rnncell, zero_state_tensors
-from compat.v1._contrib.rnn.base import Step, v1, width
+from compat._types import IntLike, Nest
+from compat.runtime.internals.sequence import (
+    Layer,
+    RNNCell,
+    assert_like_rnncell,
+    zero_state_tensors,
+)
+from compat.v1._contrib.rnn.base import Size, Step, v1, width
 from compat.v1._contrib.seq2seq.attention import AttentionMechanism, Function, projection
+
+T = TypeVar("T")
 
 _BATCH_MISMATCH = (
     "The batch size of the attention's memory differs from the decoder's. For beam search, repeat "
@@ -28,7 +36,9 @@ class AttentionWrapperState(
     def clone(self, **kwargs: Any) -> "AttentionWrapperState":
         """Replaces the given fields, whose tensors must be shaped like those that they replace."""
 
-        def shaped_like(old: Any, new: Any) -> Any:
+        def shaped_like(
+            old: tf.Tensor | tf.TensorArray, new: tf.Tensor | tf.TensorArray
+        ) -> tf.Tensor | tf.TensorArray:
             if not (isinstance(old, tf.Tensor) and isinstance(new, tf.Tensor)) or old is new:
                 return new
             if tf.executing_eagerly() or old.shape.is_fully_defined():
@@ -43,7 +53,10 @@ class AttentionWrapperState(
 
 
 def compute_attention(
-    attention_mechanism: Any, cell_output: tf.Tensor, attention_state: Any, attention_layer: Any
+    attention_mechanism: Any,
+    cell_output: tf.Tensor,
+    attention_state: Nest,
+    attention_layer: Layer | None,
 ) -> tuple[Any, Any, Any]:
     """Returns the attention, the alignments and the mechanism's next state.
 
@@ -56,7 +69,7 @@ def compute_attention(
     return read, alignments, state
 
 
-def _listed(value: Any) -> tuple[Any, ...]:
+def _listed(value: object) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, list | tuple) else (value,)
 
 
@@ -68,17 +81,17 @@ class AttentionWrapper(RNNCell):
 
     def __init__(
         self,
-        cell: Any,
-        attention_mechanism: Any,
-        attention_layer_size: Any = None,
+        cell: RNNCell,
+        attention_mechanism: AttentionMechanism | Sequence[AttentionMechanism],
+        attention_layer_size: int | Sequence[int] | None = None,
         alignment_history: bool = False,
         cell_input_fn: Function | None = None,
         output_attention: bool = True,
-        initial_cell_state: Any = None,
+        initial_cell_state: Nest | None = None,
         name: str | None = None,
-        attention_layer: Any = None,
+        attention_layer: Layer | Sequence[Layer] | None = None,
         attention_fn: Function | None = None,
-        dtype: Any = None,
+        dtype: tf.DType | None = None,
     ) -> None:
         super().__init__(name=name, dtype=dtype)
         assert_like_rnncell("cell", cell)
@@ -101,7 +114,9 @@ class AttentionWrapper(RNNCell):
         self._attention_layer_size = sum(map(self._attention_size, range(len(mechanisms))))
         self._initial_cell_state = initial_cell_state
 
-    def _layers_from(self, sizes: Any, layers: Any) -> tuple[Any, ...] | None:
+    def _layers_from(
+        self, sizes: int | Sequence[int] | None, layers: Layer | Sequence[Layer] | None
+    ) -> tuple[Any, ...] | None:
         if sizes is not None and layers is not None:
             raise ValueError("Give attention_layer_size or attention_layer, not both.")
         if sizes is not None:
@@ -122,22 +137,22 @@ class AttentionWrapper(RNNCell):
         joined = tf.TensorShape([None, width([self._cell.output_size]) + context])
         return width(self._attention_layers[index].compute_output_shape(joined))
 
-    def _item_or_tuple(self, seq: Iterable[Any]) -> Any:
+    def _item_or_tuple(self, seq: Iterable[T]) -> T | tuple[T, ...]:
         items = tuple(seq)
         return items if self._is_multi else items[0]
 
-    def _batch_size_checks(self, batch_size: Any, error_message: str) -> list[Any]:
+    def _batch_size_checks(self, batch_size: IntLike, error_message: str) -> list[Any]:
         return [
             v1.assert_equal(batch_size, mechanism.batch_size, message=error_message)
             for mechanism in self._attention_mechanisms
         ]
 
-    def _checked(self, tensors: Any, batch_size: Any) -> Any:
+    def _checked(self, tensors: Nest, batch_size: IntLike) -> Nest:
         with tf.control_dependencies(self._batch_size_checks(batch_size, _BATCH_MISMATCH)):
             return tf.nest.map_structure(tf.identity, tensors)
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Size:
         return self._attention_layer_size if self._output_attention else self._cell.output_size
 
     @property
@@ -152,8 +167,8 @@ class AttentionWrapper(RNNCell):
             self._item_or_tuple(mechanism.state_size for mechanism in self._attention_mechanisms),
         )
 
-    def zero_state(self, batch_size: Any, dtype: Any) -> AttentionWrapperState:
-        def history(first: tf.Tensor) -> Any:
+    def zero_state(self, batch_size: IntLike, dtype: tf.DType) -> AttentionWrapperState:
+        def history(first: tf.Tensor) -> tf.TensorArray | tuple[()]:
             if not self._alignment_history:
                 return ()
             return tf.TensorArray(dtype, 0, dynamic_size=True, element_shape=first.shape)
@@ -173,7 +188,7 @@ class AttentionWrapper(RNNCell):
                 self._item_or_tuple(each.initial_state(batch_size, dtype) for each in mechanisms),
             )
 
-    def call(self, inputs: Any, state: AttentionWrapperState) -> Step:
+    def call(self, inputs: Nest, state: AttentionWrapperState) -> Step:
         if not isinstance(state, AttentionWrapperState):
             raise TypeError(
                 f"state must be an AttentionWrapperState, not {type(state).__name__}. To start "
@@ -182,7 +197,7 @@ class AttentionWrapper(RNNCell):
         output, inner = self._cell(self._cell_input_fn(inputs, state.attention), state.cell_state)
         output = self._checked(output, tf.shape(output)[0])
 
-        def per_mechanism(field: Any) -> Any:
+        def per_mechanism(field: Nest) -> Any:
             return field if self._is_multi else [field]
 
         mechanisms = self._attention_mechanisms
