@@ -11,23 +11,30 @@ from compat.v1._shims.tpu_resolver import TPUClusterResolver
 from tests.programs import compat_run
 
 
-def test_checkpoint_paths_are_literal_and_run_takes_speed_flags(tmp_path):
+def assert_runs(source, *options, cwd, env=None):
+    done = compat_run(*options, "-c", textwrap.dedent(source), cwd=cwd, env=env)
+    assert done.returncode == 0, done.stderr[-3000:]
+
+
+def test_speed_flags_of_run_reach_every_session(tmp_path):
     source = """
-        import os, pathlib
         import tensorflow as tf
         from compat.runtime import configuration
-        from compat.v1._shims.tpu_resolver import TPUClusterResolver
-        from tensorflow.python.distribute import cluster_resolver
 
         config = configuration.effective(tf.ConfigProto())
         assert config.graph_options.optimizer_options.global_jit_level > 0
         assert config.graph_options.rewrite_options.ByteSize()
-        weight = tf.get_variable("weight", initializer=2.0)
-        assert weight.op.type == "VarHandleOp"
-        for home in (tf.contrib, tf.distribute, tf.compat.v2.distribute):
-            assert home.cluster_resolver.TPUClusterResolver is TPUClusterResolver
-        assert cluster_resolver.TPUClusterResolver is TPUClusterResolver
+        assert tf.get_variable("weight", initializer=2.0).op.type == "VarHandleOp"
+    """
+    assert_runs(source, "--xla", "--mixed-precision", cwd=tmp_path)
 
+
+def test_checkpoint_folder_is_literal_and_its_state_file_may_have_any_encoding(tmp_path):
+    source = """
+        import os, pathlib
+        import tensorflow as tf
+
+        weight = tf.get_variable("weight", initializer=2.0)
         folder = "units=[4]"
         assert tf.train.latest_checkpoint(folder) is None
         saver, session = tf.train.Saver(max_to_keep=1, save_relative_paths=True), tf.Session()
@@ -54,14 +61,38 @@ def test_checkpoint_paths_are_literal_and_run_takes_speed_flags(tmp_path):
             assert session.run(weight) == 2
         state.write_text("not a list", "utf-8-sig")
         assert tf.train.latest_checkpoint(folder) is None
-
-        stats = tf.contrib.memory_stats
-        now, peak = session.run([stats.BytesInUse(), stats.MaxBytesInUse()])
-        assert now >= 0 and peak.dtype == "int64"
     """
-    words = ["--xla", "--mixed-precision", "-c", textwrap.dedent(source)]
-    done = compat_run(*words, cwd=tmp_path)
-    assert done.returncode == 0, done.stderr[-3000:]
+    assert_runs(source, cwd=tmp_path)
+
+
+@pytest.mark.parametrize("onednn", ["0", "1"])
+def test_memory_stats_measure_a_cpu(tmp_path, onednn):
+    source = """
+        import tensorflow as tf
+
+        stats, session = tf.contrib.memory_stats, tf.Session()
+        with tf.device("/cpu:0"):
+            both = [stats.BytesInUse(), stats.MaxBytesInUse()]
+            large = tf.Variable(tf.random_uniform([2**24]))
+        before = session.run(both)
+        session.run(large.initializer)
+        now, peak = session.run(both)
+        assert now - before[0] > 2**25 and peak > 2**26 and peak.dtype == "int64", (before, now)
+    """
+    assert_runs(source, cwd=tmp_path, env={"TF_ENABLE_ONEDNN_OPTS": onednn})
+
+
+def test_every_path_leads_to_the_offline_tpu_resolver(tmp_path):
+    source = """
+        import tensorflow as tf
+        from compat.v1._shims.tpu_resolver import TPUClusterResolver
+        from tensorflow.python.distribute import cluster_resolver
+
+        for home in (tf.contrib, tf.distribute, tf.compat.v2.distribute):
+            assert home.cluster_resolver.TPUClusterResolver is TPUClusterResolver
+        assert cluster_resolver.TPUClusterResolver is TPUClusterResolver
+    """
+    assert_runs(source, cwd=tmp_path)
 
 
 def test_tpu_resolver_answers_from_its_arguments(monkeypatch):

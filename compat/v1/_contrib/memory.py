@@ -1,7 +1,23 @@
 """`tf.contrib.memory_stats`: a device's use of memory, as a tensor."""
 
+import sys
+from pathlib import Path
+
 import numpy as np
 import tensorflow as tf
+
+from compat.runtime.logs import warn_once
+
+
+def _resident_bytes(key: str) -> int:
+    """Measures the whole process. Only Linux tells its present size; elsewhere that is the peak."""
+    import resource
+
+    sizes = Path("/proc/self/statm")
+    if key == "current" and sizes.exists():
+        return int(sizes.read_text().split()[1]) * resource.getpagesize()
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
 def _statistic(key: str) -> tf.Tensor:
@@ -9,7 +25,16 @@ def _statistic(key: str) -> tf.Tensor:
 
     def read() -> np.int64:
         kind = asked.device_type or ("GPU" if tf.config.list_physical_devices("GPU") else "CPU")
-        info = tf.config.experimental.get_memory_info(f"{kind}:{asked.device_index or 0}")
+        try:
+            info = tf.config.experimental.get_memory_info(f"{kind}:{asked.device_index or 0}")
+        except ValueError:
+            if kind != "CPU" or sys.platform == "win32":
+                raise
+            warn_once(
+                "TensorFlow counts a CPU's memory only with TF_ENABLE_ONEDNN_OPTS=1, so "
+                "tf.contrib.memory_stats reports the resident memory of the whole process."
+            )
+            return np.int64(_resident_bytes(key))
         return np.int64(info[key])
 
     with tf.device("/device:CPU:0"):
