@@ -6,16 +6,15 @@ so the redirection goes at the front of that command, ahead of any import of the
 
 import multiprocessing.spawn
 import multiprocessing.util
-import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-import compat
 from compat.v1._options import Options
 
 
 def inherit(options: Options) -> None:
-    home = os.path.dirname(os.path.dirname(os.path.abspath(compat.__file__)))
+    home = str(Path(__file__).absolute().parents[2])
     # The working directory leads `sys.path` under `-c`, and may hold another `compat`.
     prelude = (
         f"import sys; sys.path.insert(0, {home!r}); import compat; del sys.path[0]; "

@@ -17,6 +17,7 @@ from types import ModuleType
 from typing import Any
 
 from compat.v1 import _children, _finder, _imports, _namespace, _old_protos, _patches, _tables
+from compat.v1._libraries import restoring
 from compat.v1._options import Options
 
 _options: Options | None = None
@@ -39,6 +40,7 @@ def redirect(options: Options) -> None:
     if options.removed_names:
         _patches.apply(_tables.removed.RESTORED)
         _old_protos.install()
+        restoring.install()
 
 
 @functools.cache
