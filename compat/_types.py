@@ -61,7 +61,7 @@ Feeds: TypeAlias = Mapping[tf.Tensor | str, Any]
 # The first of what an `input_fn` yields: usually tensors by name.
 Features: TypeAlias = tf.Tensor | Mapping[str, tf.Tensor | tf.SparseTensor]
 # The second of what an `input_fn` yields. None when predicting.
-Labels: TypeAlias = tf.Tensor | Mapping[str, tf.Tensor] | None
+Labels: TypeAlias = tf.Tensor | tf.SparseTensor | Mapping[str, tf.Tensor | tf.SparseTensor] | None
 # The hyperparameters that an Estimator hands to `model_fn` and `input_fn`.
 Params: TypeAlias = dict[str, Any]
 # Takes `features` and any of `labels`, `mode`, `params`, `config`. Returns an `EstimatorSpec`.

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+import tensorflow as tf
 
+from compat._types import Features, OptimizerLike
 from compat.estimator.arguments import Path
 from compat.estimator.canned import model, networks
 from compat.estimator.estimator import Estimator
 from compat.estimator.heads import single, v1
 from compat.estimator.heads.base import SUM_OVER_BATCH_SIZE
+from compat.estimator.heads.checks import WeightColumn
 from compat.estimator.heads.classification import Vocabulary
+from compat.estimator.heads.v1 import AnyHead
 from compat.estimator.run_config import RunConfig
 
 __all__ = [
@@ -27,10 +30,10 @@ _LEARNING_RATE = 0.3
 class _BiasTower(model.Tower):
     scope = "baseline"
 
-    def __init__(self, optimizer: Any, *, v1: bool) -> None:
+    def __init__(self, optimizer: OptimizerLike, *, v1: bool) -> None:
         super().__init__(v1, [], optimizer, _LEARNING_RATE)
 
-    def logits(self, features: Any, mode: str, units: int, config: Any) -> Any:
+    def logits(self, features: Features, mode: str, units: int, config: RunConfig) -> tf.Tensor:
         return networks.constant(features, units)
 
 
@@ -41,9 +44,9 @@ class BaselineClassifierV2(Estimator):
         self,
         model_dir: Path | None = None,
         n_classes: int = 2,
-        weight_column: Any = None,
+        weight_column: WeightColumn | None = None,
         label_vocabulary: Vocabulary = None,
-        optimizer: Any = "Ftrl",
+        optimizer: OptimizerLike = "Ftrl",
         config: RunConfig | None = None,
         loss_reduction: str = SUM_OVER_BATCH_SIZE,
     ) -> None:
@@ -61,8 +64,8 @@ class BaselineRegressorV2(Estimator):
         self,
         model_dir: Path | None = None,
         label_dimension: int = 1,
-        weight_column: Any = None,
-        optimizer: Any = "Ftrl",
+        weight_column: WeightColumn | None = None,
+        optimizer: OptimizerLike = "Ftrl",
         config: RunConfig | None = None,
         loss_reduction: str = SUM_OVER_BATCH_SIZE,
     ) -> None:
@@ -76,9 +79,9 @@ class BaselineEstimatorV2(Estimator):
 
     def __init__(
         self,
-        head: Any,
+        head: AnyHead,
         model_dir: Path | None = None,
-        optimizer: Any = "Ftrl",
+        optimizer: OptimizerLike = "Ftrl",
         config: RunConfig | None = None,
     ) -> None:
         model_fn = model.model_fn(head, _BiasTower(optimizer, v1=False))
@@ -92,9 +95,9 @@ class BaselineClassifier(Estimator):
         self,
         model_dir: Path | None = None,
         n_classes: int = 2,
-        weight_column: Any = None,
+        weight_column: WeightColumn | None = None,
         label_vocabulary: Vocabulary = None,
-        optimizer: Any = "Ftrl",
+        optimizer: OptimizerLike = "Ftrl",
         config: RunConfig | None = None,
         loss_reduction: str = v1.SUM,
     ) -> None:
@@ -112,8 +115,8 @@ class BaselineRegressor(Estimator):
         self,
         model_dir: Path | None = None,
         label_dimension: int = 1,
-        weight_column: Any = None,
-        optimizer: Any = "Ftrl",
+        weight_column: WeightColumn | None = None,
+        optimizer: OptimizerLike = "Ftrl",
         config: RunConfig | None = None,
         loss_reduction: str = v1.SUM,
     ) -> None:
@@ -127,9 +130,9 @@ class BaselineEstimator(Estimator):
 
     def __init__(
         self,
-        head: Any,
+        head: AnyHead,
         model_dir: Path | None = None,
-        optimizer: Any = "Ftrl",
+        optimizer: OptimizerLike = "Ftrl",
         config: RunConfig | None = None,
     ) -> None:
         model_fn = model.model_fn(head, _BiasTower(optimizer, v1=True))

@@ -2,9 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, NoReturn
+from collections.abc import Iterable, Sequence
+from typing import NoReturn
 
+from compat._types import FeatureColumn, InputFn
+from compat.estimator.arguments import Path
 from compat.estimator.estimator import Estimator
+from compat.estimator.heads.checks import WeightColumn
+from compat.estimator.heads.v1 import AnyHead
+from compat.estimator.run_config import RunConfig
+from compat.train import SessionRunHook
 
 __all__ = ["BoostedTreesClassifier", "BoostedTreesEstimator", "BoostedTreesRegressor"]
 
@@ -22,10 +29,10 @@ class _BoostedTrees(Estimator):
 
     def experimental_predict_with_explanations(
         self,
-        input_fn: Any,
-        predict_keys: Any = None,
-        hooks: Any = None,
-        checkpoint_path: Any = None,
+        input_fn: InputFn,
+        predict_keys: Iterable[str] | None = None,
+        hooks: Iterable[SessionRunHook] | None = None,
+        checkpoint_path: Path | None = None,
     ) -> NoReturn:
         self._refuse()
 
@@ -35,12 +42,12 @@ class BoostedTreesClassifier(_BoostedTrees):
 
     def __init__(
         self,
-        feature_columns: Any,
+        feature_columns: Iterable[FeatureColumn],
         n_batches_per_layer: int,
-        model_dir: Any = None,
-        n_classes: Any = None,
-        weight_column: Any = None,
-        label_vocabulary: Any = None,
+        model_dir: Path | None = None,
+        n_classes: int | None = None,
+        weight_column: WeightColumn | None = None,
+        label_vocabulary: Sequence[str] | None = None,
         n_trees: int = 100,
         max_depth: int = 6,
         learning_rate: float = 0.1,
@@ -48,7 +55,7 @@ class BoostedTreesClassifier(_BoostedTrees):
         l2_regularization: float = 0.0,
         tree_complexity: float = 0.0,
         min_node_weight: float = 0.0,
-        config: Any = None,
+        config: RunConfig | None = None,
         center_bias: bool = False,
         pruning_mode: str = "none",
         quantile_sketch_epsilon: float = 0.01,
@@ -62,11 +69,11 @@ class BoostedTreesRegressor(_BoostedTrees):
 
     def __init__(
         self,
-        feature_columns: Any,
+        feature_columns: Iterable[FeatureColumn],
         n_batches_per_layer: int,
-        model_dir: Any = None,
-        label_dimension: Any = None,
-        weight_column: Any = None,
+        model_dir: Path | None = None,
+        label_dimension: int | None = None,
+        weight_column: WeightColumn | None = None,
         n_trees: int = 100,
         max_depth: int = 6,
         learning_rate: float = 0.1,
@@ -74,7 +81,7 @@ class BoostedTreesRegressor(_BoostedTrees):
         l2_regularization: float = 0.0,
         tree_complexity: float = 0.0,
         min_node_weight: float = 0.0,
-        config: Any = None,
+        config: RunConfig | None = None,
         center_bias: bool = False,
         pruning_mode: str = "none",
         quantile_sketch_epsilon: float = 0.01,
@@ -88,11 +95,11 @@ class BoostedTreesEstimator(_BoostedTrees):
 
     def __init__(
         self,
-        feature_columns: Any,
+        feature_columns: Iterable[FeatureColumn],
         n_batches_per_layer: int,
-        head: Any,
-        model_dir: Any = None,
-        weight_column: Any = None,
+        head: AnyHead,
+        model_dir: Path | None = None,
+        weight_column: WeightColumn | None = None,
         n_trees: int = 100,
         max_depth: int = 6,
         learning_rate: float = 0.1,
@@ -100,7 +107,7 @@ class BoostedTreesEstimator(_BoostedTrees):
         l2_regularization: float = 0.0,
         tree_complexity: float = 0.0,
         min_node_weight: float = 0.0,
-        config: Any = None,
+        config: RunConfig | None = None,
         center_bias: bool = False,
         pruning_mode: str = "none",
         quantile_sketch_epsilon: float = 0.01,

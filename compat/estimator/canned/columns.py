@@ -8,10 +8,12 @@ cost of a step, and gives the same values and updates.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import tensorflow as tf
 
+from compat._types import FeatureColumn, Features, ShapeLike
 from compat.runtime.internals import canned as tfc
 from compat.runtime.internals.estimator import fn_args
 
@@ -23,30 +25,38 @@ class ColumnState:
         self._variables: dict[tuple[Any, str], Any] = {}
         self._resources: dict[tuple[Any, str], Any] = {}
 
-    def create_variable(self, feature_column: Any, name: str, shape: Any, **options: Any) -> Any:
+    def create_variable(
+        self, feature_column: FeatureColumn | None, name: str, shape: ShapeLike, **options: Any
+    ) -> tf.Variable:
         variable = tf.compat.v1.get_variable(name, shape, **{"use_resource": True, **options})
         self._variables[feature_column, name] = variable
         return variable
 
-    def get_variable(self, feature_column: Any, name: str) -> Any:
+    def get_variable(self, feature_column: FeatureColumn, name: str) -> tf.Variable:
         return self._variables[feature_column, name]
 
-    def add_resource(self, feature_column: Any, resource_name: str, resource: Any) -> None:
+    def add_resource(
+        self, feature_column: FeatureColumn, resource_name: str, resource: tf.lookup.StaticHashTable
+    ) -> None:
         self._resources[feature_column, resource_name] = resource
 
-    def has_resource(self, feature_column: Any, resource_name: str) -> bool:
+    def has_resource(self, feature_column: FeatureColumn, resource_name: str) -> bool:
         return (feature_column, resource_name) in self._resources
 
-    def get_resource(self, feature_column: Any, resource_name: str) -> Any:
+    def get_resource(
+        self, feature_column: FeatureColumn, resource_name: str
+    ) -> tf.lookup.StaticHashTable:
         return self._resources[feature_column, resource_name]
 
 
-def shards(variable: Any) -> list[Any]:
+def shards(variable: tf.Variable) -> list[tf.Variable]:
     """Returns the parts of a partitioned variable, or a whole one in a list."""
     return [variable] if tf.is_tensor(variable) else list(variable)
 
 
-def input_layer(features: dict[str, Any], feature_columns: Iterable[Any], training: bool) -> Any:
+def input_layer(
+    features: Features, feature_columns: Iterable[FeatureColumn], training: bool
+) -> tf.Tensor:
     """Returns the columns side by side, in the order of their names."""
     columns = list(feature_columns)
     if not tfc.is_feature_column_v2(columns):
@@ -77,8 +87,8 @@ class LinearModel:
 
     def __init__(
         self,
-        features: dict[str, Any],
-        feature_columns: Iterable[Any],
+        features: Features,
+        feature_columns: Iterable[FeatureColumn],
         units: int,
         combiner: str,
         merge_repeats: bool,
@@ -101,7 +111,9 @@ class LinearModel:
         bias = {id(part) for part in shards(self.bias)}
         self.weights = [v for v in tf.compat.v1.global_variables()[before:] if id(v) not in bias]
 
-    def _build(self, reader: Reader, columns: list[Any], units: int, combiner: str) -> None:
+    def _build(
+        self, reader: Reader, columns: list[FeatureColumn], units: int, combiner: str
+    ) -> None:
         self.state = state = reader.state
         zeros = tf.compat.v1.zeros_initializer()
         with tf.compat.v1.variable_scope("linear_model"):
@@ -128,7 +140,7 @@ class Reader:
     such rows themselves, so it matters only to those that first clip the gradient.
     """
 
-    def __init__(self, features: dict[str, Any], merge_repeats: bool = True) -> None:
+    def __init__(self, features: Features, merge_repeats: bool = True) -> None:
         if not isinstance(features, dict):
             raise ValueError(f"features should be a dictionary of `Tensor`s, given: {features!r}.")
         self.state = ColumnState()
@@ -136,7 +148,7 @@ class Reader:
         self._merge_repeats = merge_repeats
         self._cache = tfc.FeatureTransformationCache(features)
 
-    def dense(self, column: Any, training: bool = False) -> Any:
+    def dense(self, column: FeatureColumn, training: bool = False) -> tf.Tensor:
         """Returns a dense column as a matrix with a row for each example."""
         with tf.compat.v1.name_scope(tfc.scoped_column_name(column.name)):
             plain = type(column) is tfc.EmbeddingColumn and column.ckpt_to_load_from is None
@@ -153,7 +165,7 @@ class Reader:
                 return values
             return tf.reshape(values, [tf.shape(values)[0], width])
 
-    def weighted(self, column: Any, combiner: str) -> Any:
+    def weighted(self, column: FeatureColumn, combiner: str) -> tf.Tensor:
         """Returns a column's term of a linear model."""
         table = self.state.get_variable(column, "weights")
         if not isinstance(column, tfc.CategoricalColumn):
@@ -168,7 +180,9 @@ class Reader:
             )
             return tf.compat.v1.nn.safe_embedding_lookup_sparse(table, ids, weights, combiner)
 
-    def _single_rows(self, column: Any, table: Any, max_norm: float | None = None) -> Any:
+    def _single_rows(
+        self, column: FeatureColumn, table: tf.Variable, max_norm: float | None = None
+    ) -> tf.Tensor | None:
         """Returns each example's row of `table`, or `None` unless each has exactly one value."""
         if type(column) is tfc.BucketizedColumn and tuple(column.source_column.shape) == (1,):
             buckets = self._cache.get(column, self.state)
@@ -195,7 +209,7 @@ class Reader:
         rows = self._lookup(table, ids * tf.cast(present, ids.dtype), max_norm)
         return tf.raw_ops.Select(condition=present, x=rows, y=tf.zeros_like(rows))
 
-    def _lookup(self, table: Any, ids: Any, max_norm: float | None) -> Any:
+    def _lookup(self, table: tf.Variable, ids: tf.Tensor, max_norm: float | None) -> tf.Tensor:
         if self._merge_repeats:
             ids, places = tf.unique(ids)
         rows = tf.compat.v1.nn.embedding_lookup(shards(table), ids, "div", max_norm=max_norm)
@@ -204,10 +218,10 @@ class Reader:
         return tf.sparse.segment_sum(rows, places, tf.range(tf.size(places)))
 
 
-def _one_each(values: Any) -> bool:
+def _one_each(values: tf.Tensor | tf.SparseTensor) -> bool:
     dense = isinstance(values, tf.Tensor) and values.shape.rank in (1, 2)
     return dense and values.shape[1:].num_elements() == 1
 
 
-def _scope_of(column: Any) -> Any:
+def _scope_of(column: FeatureColumn) -> AbstractContextManager[tf.compat.v1.VariableScope]:
     return tf.compat.v1.variable_scope(tfc.scoped_column_name(column.name))

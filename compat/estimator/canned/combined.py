@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import tensorflow as tf
 
+from compat._types import Activation, FeatureColumn, Features, ModelFn, OptimizerLike, Partitioner
 from compat.estimator.arguments import Path
 from compat.estimator.canned import model, networks
 from compat.estimator.canned.dnn import DeepTower, deep
 from compat.estimator.canned.linear import LinearTower, capped_rate
+from compat.estimator.canned.model import WarmStart
 from compat.estimator.estimator import Estimator
 from compat.estimator.heads import single, v1
 from compat.estimator.heads.base import SUM_OVER_BATCH_SIZE
+from compat.estimator.heads.checks import WeightColumn
 from compat.estimator.heads.classification import Vocabulary
+from compat.estimator.heads.v1 import AnyHead
 from compat.estimator.run_config import RunConfig
 
 __all__ = [
@@ -31,7 +35,7 @@ _WIDE_RATE = 0.005
 
 
 class _WideTower(LinearTower):
-    def logits(self, features: Any, mode: str, units: int, config: Any) -> Any:
+    def logits(self, features: Features, mode: str, units: int, config: RunConfig) -> tf.Tensor:
         logits = super().logits(features, mode, units, config)
         with self.summary_scope():
             networks.summarize_activations(logits, self.scope)
@@ -39,14 +43,14 @@ class _WideTower(LinearTower):
 
 
 def _model_fn(
-    head: Any,
+    head: AnyHead,
     wide: tuple[Any, ...],
     layers: tuple[Any, ...],
-    dnn_optimizer: Any,
-    partitioner: Any = None,
+    dnn_optimizer: OptimizerLike,
+    partitioner: Partitioner | None = None,
     *,
     v1: bool,
-) -> Callable[..., Any]:
+) -> ModelFn:
     """Takes the arguments of `LinearTower` in `wide`, and those of `deep` in `layers`."""
     hidden_units, *others = layers
     network = deep(() if hidden_units is None else hidden_units, *others)
@@ -69,18 +73,18 @@ class DNNLinearCombinedClassifierV2(Estimator):
     def __init__(
         self,
         model_dir: Path | None = None,
-        linear_feature_columns: Iterable[Any] | None = None,
-        linear_optimizer: Any = "Ftrl",
-        dnn_feature_columns: Iterable[Any] | None = None,
-        dnn_optimizer: Any = "Adagrad",
+        linear_feature_columns: Iterable[FeatureColumn] | None = None,
+        linear_optimizer: OptimizerLike = "Ftrl",
+        dnn_feature_columns: Iterable[FeatureColumn] | None = None,
+        dnn_optimizer: OptimizerLike = "Adagrad",
         dnn_hidden_units: Iterable[int] | None = None,
-        dnn_activation_fn: Any = tf.nn.relu,
+        dnn_activation_fn: Activation | str | None = tf.nn.relu,
         dnn_dropout: float | None = None,
         n_classes: int = 2,
-        weight_column: Any = None,
+        weight_column: WeightColumn | None = None,
         label_vocabulary: Vocabulary = None,
         config: RunConfig | None = None,
-        warm_start_from: Any = None,
+        warm_start_from: WarmStart | None = None,
         loss_reduction: str = SUM_OVER_BATCH_SIZE,
         batch_norm: bool = False,
         linear_sparse_combiner: str = "sum",
@@ -100,17 +104,17 @@ class DNNLinearCombinedRegressorV2(Estimator):
     def __init__(
         self,
         model_dir: Path | None = None,
-        linear_feature_columns: Iterable[Any] | None = None,
-        linear_optimizer: Any = "Ftrl",
-        dnn_feature_columns: Iterable[Any] | None = None,
-        dnn_optimizer: Any = "Adagrad",
+        linear_feature_columns: Iterable[FeatureColumn] | None = None,
+        linear_optimizer: OptimizerLike = "Ftrl",
+        dnn_feature_columns: Iterable[FeatureColumn] | None = None,
+        dnn_optimizer: OptimizerLike = "Adagrad",
         dnn_hidden_units: Iterable[int] | None = None,
-        dnn_activation_fn: Any = tf.nn.relu,
+        dnn_activation_fn: Activation | str | None = tf.nn.relu,
         dnn_dropout: float | None = None,
         label_dimension: int = 1,
-        weight_column: Any = None,
+        weight_column: WeightColumn | None = None,
         config: RunConfig | None = None,
-        warm_start_from: Any = None,
+        warm_start_from: WarmStart | None = None,
         loss_reduction: str = SUM_OVER_BATCH_SIZE,
         batch_norm: bool = False,
         linear_sparse_combiner: str = "sum",
@@ -127,14 +131,14 @@ class DNNLinearCombinedEstimatorV2(Estimator):
 
     def __init__(
         self,
-        head: Any,
+        head: AnyHead,
         model_dir: Path | None = None,
-        linear_feature_columns: Iterable[Any] | None = None,
-        linear_optimizer: Any = "Ftrl",
-        dnn_feature_columns: Iterable[Any] | None = None,
-        dnn_optimizer: Any = "Adagrad",
+        linear_feature_columns: Iterable[FeatureColumn] | None = None,
+        linear_optimizer: OptimizerLike = "Ftrl",
+        dnn_feature_columns: Iterable[FeatureColumn] | None = None,
+        dnn_optimizer: OptimizerLike = "Adagrad",
         dnn_hidden_units: Iterable[int] | None = None,
-        dnn_activation_fn: Any = tf.nn.relu,
+        dnn_activation_fn: Activation | str | None = tf.nn.relu,
         dnn_dropout: float | None = None,
         config: RunConfig | None = None,
         batch_norm: bool = False,
@@ -152,19 +156,19 @@ class DNNLinearCombinedClassifier(Estimator):
     def __init__(
         self,
         model_dir: Path | None = None,
-        linear_feature_columns: Iterable[Any] | None = None,
-        linear_optimizer: Any = "Ftrl",
-        dnn_feature_columns: Iterable[Any] | None = None,
-        dnn_optimizer: Any = "Adagrad",
+        linear_feature_columns: Iterable[FeatureColumn] | None = None,
+        linear_optimizer: OptimizerLike = "Ftrl",
+        dnn_feature_columns: Iterable[FeatureColumn] | None = None,
+        dnn_optimizer: OptimizerLike = "Adagrad",
         dnn_hidden_units: Iterable[int] | None = None,
-        dnn_activation_fn: Any = tf.nn.relu,
+        dnn_activation_fn: Activation | str | None = tf.nn.relu,
         dnn_dropout: float | None = None,
         n_classes: int = 2,
-        weight_column: Any = None,
+        weight_column: WeightColumn | None = None,
         label_vocabulary: Vocabulary = None,
-        input_layer_partitioner: Any = None,
+        input_layer_partitioner: Partitioner | None = None,
         config: RunConfig | None = None,
-        warm_start_from: Any = None,
+        warm_start_from: WarmStart | None = None,
         loss_reduction: str = v1.SUM,
         batch_norm: bool = False,
         linear_sparse_combiner: str = "sum",
@@ -184,18 +188,18 @@ class DNNLinearCombinedRegressor(Estimator):
     def __init__(
         self,
         model_dir: Path | None = None,
-        linear_feature_columns: Iterable[Any] | None = None,
-        linear_optimizer: Any = "Ftrl",
-        dnn_feature_columns: Iterable[Any] | None = None,
-        dnn_optimizer: Any = "Adagrad",
+        linear_feature_columns: Iterable[FeatureColumn] | None = None,
+        linear_optimizer: OptimizerLike = "Ftrl",
+        dnn_feature_columns: Iterable[FeatureColumn] | None = None,
+        dnn_optimizer: OptimizerLike = "Adagrad",
         dnn_hidden_units: Iterable[int] | None = None,
-        dnn_activation_fn: Any = tf.nn.relu,
+        dnn_activation_fn: Activation | str | None = tf.nn.relu,
         dnn_dropout: float | None = None,
         label_dimension: int = 1,
-        weight_column: Any = None,
-        input_layer_partitioner: Any = None,
+        weight_column: WeightColumn | None = None,
+        input_layer_partitioner: Partitioner | None = None,
         config: RunConfig | None = None,
-        warm_start_from: Any = None,
+        warm_start_from: WarmStart | None = None,
         loss_reduction: str = v1.SUM,
         batch_norm: bool = False,
         linear_sparse_combiner: str = "sum",
@@ -212,16 +216,16 @@ class DNNLinearCombinedEstimator(Estimator):
 
     def __init__(
         self,
-        head: Any,
+        head: AnyHead,
         model_dir: Path | None = None,
-        linear_feature_columns: Iterable[Any] | None = None,
-        linear_optimizer: Any = "Ftrl",
-        dnn_feature_columns: Iterable[Any] | None = None,
-        dnn_optimizer: Any = "Adagrad",
+        linear_feature_columns: Iterable[FeatureColumn] | None = None,
+        linear_optimizer: OptimizerLike = "Ftrl",
+        dnn_feature_columns: Iterable[FeatureColumn] | None = None,
+        dnn_optimizer: OptimizerLike = "Adagrad",
         dnn_hidden_units: Iterable[int] | None = None,
-        dnn_activation_fn: Any = tf.nn.relu,
+        dnn_activation_fn: Activation | str | None = tf.nn.relu,
         dnn_dropout: float | None = None,
-        input_layer_partitioner: Any = None,
+        input_layer_partitioner: Partitioner | None = None,
         config: RunConfig | None = None,
         linear_sparse_combiner: str = "sum",
         batch_norm: bool = False,

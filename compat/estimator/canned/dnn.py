@@ -8,12 +8,16 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat._types import Activation, FeatureColumn, Features, OptimizerLike, Partitioner
 from compat.estimator.arguments import Path
 from compat.estimator.canned import model, networks
+from compat.estimator.canned.model import WarmStart
 from compat.estimator.estimator import Estimator
 from compat.estimator.heads import single, v1
 from compat.estimator.heads.base import SUM_OVER_BATCH_SIZE
+from compat.estimator.heads.checks import WeightColumn
 from compat.estimator.heads.classification import Vocabulary
+from compat.estimator.heads.v1 import AnyHead
 from compat.estimator.run_config import RunConfig
 
 __all__ = [
@@ -32,10 +36,10 @@ _V1_LEARNING_RATE = 0.05
 def dnn_logit_fn_builder(
     units: int,
     hidden_units: Iterable[int],
-    feature_columns: Iterable[Any],
-    activation_fn: Any,
+    feature_columns: Iterable[FeatureColumn],
+    activation_fn: Activation | str | None,
     dropout: float | None,
-    input_layer_partitioner: Any,
+    input_layer_partitioner: Partitioner | None,
     batch_norm: bool,
 ) -> Callable[..., Any]:
     """Returns a function from features and mode to the logits of a feed-forward network."""
@@ -48,7 +52,11 @@ def dnn_logit_fn_builder(
 
 
 def deep(
-    hidden_units: Any, feature_columns: Any, activation_fn: Any, dropout: Any, batch_norm: bool
+    hidden_units: Iterable[int],
+    feature_columns: Iterable[FeatureColumn] | None,
+    activation_fn: Activation | str | None,
+    dropout: float | None,
+    batch_norm: bool,
 ) -> networks.Deep:
     """Reads the arguments that describe a network."""
     if not isinstance(hidden_units, Iterable):
@@ -58,8 +66,12 @@ def deep(
 
 
 def _v1_logits(
-    network: networks.Deep, features: Any, mode: str, units: int, partitioner: Any
-) -> Any:
+    network: networks.Deep,
+    features: Features,
+    mode: str,
+    units: int,
+    partitioner: Partitioner | None,
+) -> tf.Tensor:
     # 1.15 tagged each summary with the variable scope, on top of the name scope.
     scope = tf.compat.v1.get_variable_scope().name or "dnn"
     return network.logits(features, mode, units, partitioner, f"{scope}/")
@@ -71,16 +83,21 @@ class DeepTower(model.Tower):
     scope = "dnn"
 
     def __init__(
-        self, network: networks.Deep, optimizer: Any, input_partitioner: Any = None, *, v1: bool
+        self,
+        network: networks.Deep,
+        optimizer: OptimizerLike,
+        input_partitioner: Partitioner | None = None,
+        *,
+        v1: bool,
     ) -> None:
         super().__init__(v1, network.feature_columns, optimizer, _V1_LEARNING_RATE if v1 else None)
         self._network = network
         self._input_partitioner = input_partitioner
 
-    def partitioner(self, config: Any) -> Any:
+    def partitioner(self, config: RunConfig) -> Partitioner | None:
         return model.partitioner(config, big=False)
 
-    def logits(self, features: Any, mode: str, units: int, config: Any) -> Any:
+    def logits(self, features: Features, mode: str, units: int, config: RunConfig) -> tf.Tensor:
         if not self.v1:
             return self._network.logits(features, mode, units, None, "")
         partitioner = self._input_partitioner or model.partitioner(config, big=True)
@@ -93,16 +110,16 @@ class DNNClassifierV2(Estimator):
     def __init__(
         self,
         hidden_units: Iterable[int],
-        feature_columns: Iterable[Any],
+        feature_columns: Iterable[FeatureColumn],
         model_dir: Path | None = None,
         n_classes: int = 2,
-        weight_column: Any = None,
+        weight_column: WeightColumn | None = None,
         label_vocabulary: Vocabulary = None,
-        optimizer: Any = "Adagrad",
-        activation_fn: Any = tf.nn.relu,
+        optimizer: OptimizerLike = "Adagrad",
+        activation_fn: Activation | str | None = tf.nn.relu,
         dropout: float | None = None,
         config: RunConfig | None = None,
-        warm_start_from: Any = None,
+        warm_start_from: WarmStart | None = None,
         loss_reduction: str = SUM_OVER_BATCH_SIZE,
         batch_norm: bool = False,
     ) -> None:
@@ -121,15 +138,15 @@ class DNNRegressorV2(Estimator):
     def __init__(
         self,
         hidden_units: Iterable[int],
-        feature_columns: Iterable[Any],
+        feature_columns: Iterable[FeatureColumn],
         model_dir: Path | None = None,
         label_dimension: int = 1,
-        weight_column: Any = None,
-        optimizer: Any = "Adagrad",
-        activation_fn: Any = tf.nn.relu,
+        weight_column: WeightColumn | None = None,
+        optimizer: OptimizerLike = "Adagrad",
+        activation_fn: Activation | str | None = tf.nn.relu,
         dropout: float | None = None,
         config: RunConfig | None = None,
-        warm_start_from: Any = None,
+        warm_start_from: WarmStart | None = None,
         loss_reduction: str = SUM_OVER_BATCH_SIZE,
         batch_norm: bool = False,
     ) -> None:
@@ -145,15 +162,15 @@ class DNNEstimatorV2(Estimator):
 
     def __init__(
         self,
-        head: Any,
+        head: AnyHead,
         hidden_units: Iterable[int],
-        feature_columns: Iterable[Any],
+        feature_columns: Iterable[FeatureColumn],
         model_dir: Path | None = None,
-        optimizer: Any = "Adagrad",
-        activation_fn: Any = tf.nn.relu,
+        optimizer: OptimizerLike = "Adagrad",
+        activation_fn: Activation | str | None = tf.nn.relu,
         dropout: float | None = None,
         config: RunConfig | None = None,
-        warm_start_from: Any = None,
+        warm_start_from: WarmStart | None = None,
         batch_norm: bool = False,
     ) -> None:
         network = deep(hidden_units, feature_columns, activation_fn, dropout, batch_norm)
@@ -168,17 +185,17 @@ class DNNClassifier(Estimator):
     def __init__(
         self,
         hidden_units: Iterable[int],
-        feature_columns: Iterable[Any],
+        feature_columns: Iterable[FeatureColumn],
         model_dir: Path | None = None,
         n_classes: int = 2,
-        weight_column: Any = None,
+        weight_column: WeightColumn | None = None,
         label_vocabulary: Vocabulary = None,
-        optimizer: Any = "Adagrad",
-        activation_fn: Any = tf.nn.relu,
+        optimizer: OptimizerLike = "Adagrad",
+        activation_fn: Activation | str | None = tf.nn.relu,
         dropout: float | None = None,
-        input_layer_partitioner: Any = None,
+        input_layer_partitioner: Partitioner | None = None,
         config: RunConfig | None = None,
-        warm_start_from: Any = None,
+        warm_start_from: WarmStart | None = None,
         loss_reduction: str = v1.SUM,
         batch_norm: bool = False,
     ) -> None:
@@ -197,16 +214,16 @@ class DNNRegressor(Estimator):
     def __init__(
         self,
         hidden_units: Iterable[int],
-        feature_columns: Iterable[Any],
+        feature_columns: Iterable[FeatureColumn],
         model_dir: Path | None = None,
         label_dimension: int = 1,
-        weight_column: Any = None,
-        optimizer: Any = "Adagrad",
-        activation_fn: Any = tf.nn.relu,
+        weight_column: WeightColumn | None = None,
+        optimizer: OptimizerLike = "Adagrad",
+        activation_fn: Activation | str | None = tf.nn.relu,
         dropout: float | None = None,
-        input_layer_partitioner: Any = None,
+        input_layer_partitioner: Partitioner | None = None,
         config: RunConfig | None = None,
-        warm_start_from: Any = None,
+        warm_start_from: WarmStart | None = None,
         loss_reduction: str = v1.SUM,
         batch_norm: bool = False,
     ) -> None:
@@ -222,16 +239,16 @@ class DNNEstimator(Estimator):
 
     def __init__(
         self,
-        head: Any,
+        head: AnyHead,
         hidden_units: Iterable[int],
-        feature_columns: Iterable[Any],
+        feature_columns: Iterable[FeatureColumn],
         model_dir: Path | None = None,
-        optimizer: Any = "Adagrad",
-        activation_fn: Any = tf.nn.relu,
+        optimizer: OptimizerLike = "Adagrad",
+        activation_fn: Activation | str | None = tf.nn.relu,
         dropout: float | None = None,
-        input_layer_partitioner: Any = None,
+        input_layer_partitioner: Partitioner | None = None,
         config: RunConfig | None = None,
-        warm_start_from: Any = None,
+        warm_start_from: WarmStart | None = None,
         batch_norm: bool = False,
     ) -> None:
         network = deep(hidden_units, feature_columns, activation_fn, dropout, batch_norm)

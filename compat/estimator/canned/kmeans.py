@@ -10,12 +10,14 @@ import numpy as np
 import tensorflow as tf
 
 from compat import train
+from compat._types import FeatureColumn, Features, InputFn, TensorLike
 from compat.estimator import export
 from compat.estimator.arguments import Path
 from compat.estimator.canned.model import column_list
 from compat.estimator.estimator import Estimator
 from compat.estimator.run_config import RunConfig
 from compat.estimator.spec import EstimatorSpec
+from compat.runtime import Session
 from compat.runtime.internals.canned import OrderedKMeans, clustering_ops
 
 __all__ = ["KMeansClustering"]
@@ -42,7 +44,9 @@ class KMeansClustering(Estimator):
         self,
         num_clusters: int,
         model_dir: Path | None = None,
-        initial_clusters: Any = RANDOM_INIT,
+        initial_clusters: str
+        | TensorLike
+        | Callable[[tf.Tensor, tf.Tensor], tf.Tensor] = RANDOM_INIT,
         distance_metric: str = SQUARED_EUCLIDEAN_DISTANCE,
         seed: int | None = None,
         use_mini_batch: bool = True,
@@ -50,7 +54,7 @@ class KMeansClustering(Estimator):
         kmeans_plus_plus_num_retries: int = 2,
         relative_tolerance: float | None = None,
         config: RunConfig | None = None,
-        feature_columns: Iterable[Any] | None = None,
+        feature_columns: Iterable[FeatureColumn] | None = None,
     ) -> None:
         if isinstance(initial_clusters, str):
             starts = self.RANDOM_INIT, self.KMEANS_PLUS_PLUS_INIT
@@ -60,7 +64,7 @@ class KMeansClustering(Estimator):
         self._distance_metric = distance_metric
         columns = column_list(feature_columns)
 
-        def model_fn(features: Any, mode: str, config: RunConfig) -> EstimatorSpec:
+        def model_fn(features: Features, mode: str, config: RunConfig) -> EstimatorSpec:
             builder = OrderedKMeans(
                 _points(features, columns),
                 num_clusters,
@@ -79,15 +83,15 @@ class KMeansClustering(Estimator):
         """Returns the centres, one in each row."""
         return self.get_variable_value(self.CLUSTER_CENTERS_VAR_NAME)
 
-    def predict_cluster_index(self, input_fn: Callable[..., Any]) -> Iterator[Any]:
+    def predict_cluster_index(self, input_fn: InputFn) -> Iterator[Any]:
         """Yields the index of the centre nearest to each point."""
         return (row[self.CLUSTER_INDEX] for row in self.predict(input_fn, [self.CLUSTER_INDEX]))
 
-    def score(self, input_fn: Callable[..., Any]) -> Any:
+    def score(self, input_fn: InputFn) -> float:
         """Returns the first batch's total distance, squared if Euclidean, from its centres."""
         return self.evaluate(input_fn, steps=1)[self.SCORE]
 
-    def transform(self, input_fn: Callable[..., Any]) -> Iterator[np.ndarray]:
+    def transform(self, input_fn: InputFn) -> Iterator[np.ndarray]:
         """Yields each point's distance, not squared, from every centre."""
         squared = self._distance_metric == self.SQUARED_EUCLIDEAN_DISTANCE
         for row in self.predict(input_fn, [self.ALL_DISTANCES]):
@@ -95,7 +99,9 @@ class KMeansClustering(Estimator):
             # Rounding can take the square for a point on its centre below zero.
             yield np.sqrt(np.maximum(distances, 0)) if squared else distances
 
-    def _spec(self, builder: Any, mode: str, chief: bool, tolerance: float | None) -> EstimatorSpec:
+    def _spec(
+        self, builder: OrderedKMeans, mode: str, chief: bool, tolerance: float | None
+    ) -> EstimatorSpec:
         (distances,), (nearest,), scores, ready, choose, move = builder.training_graph()
         loss = tf.reduce_sum(scores)
         tf.compat.v1.summary.scalar("loss/raw", loss)
@@ -111,12 +117,12 @@ class KMeansClustering(Estimator):
         return EstimatorSpec(mode, predictions, loss, step, metrics, outputs, training_hooks=hooks)
 
 
-def _require_one_of(allowed: tuple[str, ...], name: str, value: Any) -> None:
+def _require_one_of(allowed: tuple[str, ...], name: str, value: str) -> None:
     if value not in allowed:
         raise ValueError(f"Unsupported {name}: {value!r}. Choose from {list(allowed)}.")
 
 
-def _points(features: Any, columns: list[Any]) -> Any:
+def _points(features: Features, columns: list[FeatureColumn]) -> tf.Tensor:
     if not isinstance(features, dict):
         return features
     if columns:
@@ -127,11 +133,11 @@ def _points(features: Any, columns: list[Any]) -> Any:
 class _FirstCentres(train.SessionRunHook):
     """Has the chief read batches until it has all centres, while other workers wait."""
 
-    def __init__(self, ready: Any, choose: Any) -> None:
+    def __init__(self, ready: tf.Tensor, choose: tf.Operation | None) -> None:
         self._ready = ready
         self._choose = choose
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: Session, coord: tf.train.Coordinator) -> None:
         while not session.run(self._ready):
             if self._choose is None:
                 time.sleep(1)
@@ -140,15 +146,17 @@ class _FirstCentres(train.SessionRunHook):
 
 
 class _StopWhenSettled(train.SessionRunHook):
-    def __init__(self, loss: Any, tolerance: float) -> None:
+    def __init__(self, loss: tf.Tensor, tolerance: float) -> None:
         self._loss = loss
         self._tolerance = tolerance
         self._last: float | None = None
 
-    def before_run(self, run_context: Any) -> Any:
+    def before_run(self, run_context: train.SessionRunContext) -> train.SessionRunArgs:
         return train.SessionRunArgs(self._loss)
 
-    def after_run(self, run_context: Any, run_values: Any) -> None:
+    def after_run(
+        self, run_context: train.SessionRunContext, run_values: train.SessionRunValues
+    ) -> None:
         last, self._last = self._last, run_values.results
         if last is not None and abs(self._last - last) < self._tolerance * (1 + abs(last)):
             run_context.request_stop()

@@ -4,18 +4,24 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import tensorflow as tf
 
+from compat._types import FeatureColumn, Features, Labels, ModelFn, OptimizerLike, Partitioner
 from compat.estimator.arguments import Path
 from compat.estimator.canned import model, networks
+from compat.estimator.canned.columns import LinearModel
+from compat.estimator.canned.model import WarmStart
 from compat.estimator.canned.sdca import LinearSDCA
 from compat.estimator.estimator import Estimator
 from compat.estimator.heads import single, v1
 from compat.estimator.heads.base import SUM_OVER_BATCH_SIZE
+from compat.estimator.heads.checks import WeightColumn
 from compat.estimator.heads.classification import Binary, Vocabulary
 from compat.estimator.heads.task import Regression
+from compat.estimator.heads.v1 import AnyHead
 from compat.estimator.mode_keys import ModeKeys
 from compat.estimator.run_config import RunConfig
 from compat.estimator.spec import EstimatorSpec
@@ -36,7 +42,7 @@ _LEARNING_RATE = 0.2
 
 
 def linear_logit_fn_builder(
-    units: int, feature_columns: Iterable[Any], sparse_combiner: str = "sum"
+    units: int, feature_columns: Iterable[FeatureColumn], sparse_combiner: str = "sum"
 ) -> Callable[..., Any]:
     """Returns a function from features to the logits of a linear model."""
     columns = model.column_list(feature_columns)
@@ -50,10 +56,10 @@ class LinearTower(model.Tower):
 
     def __init__(
         self,
-        feature_columns: Iterable[Any] | None,
-        optimizer: Any,
+        feature_columns: Iterable[FeatureColumn] | None,
+        optimizer: OptimizerLike | LinearSDCA,
         combiner: str,
-        partitioner: Any = None,
+        partitioner: Partitioner | None = None,
         *,
         v1: bool,
     ) -> None:
@@ -63,30 +69,31 @@ class LinearTower(model.Tower):
         self.combiner = combiner
         self._partitioner = partitioner
 
-    def partitioner(self, config: Any) -> Any:
+    def partitioner(self, config: RunConfig) -> Partitioner | None:
         return self._partitioner or model.partitioner(config, big=True)
 
-    def summary_scope(self) -> Any:
+    def summary_scope(self) -> AbstractContextManager[str | None]:
         """Returns the name scope for summaries, which only in 1.15 is the tower's."""
         return contextlib.nullcontext() if self.v1 else tf.compat.v1.name_scope("")
 
-    def network(self, features: Any, units: int) -> Any:
+    def network(self, features: Features, units: int) -> LinearModel:
         """Builds the `LinearModel`."""
         may_clip = not isinstance(self.optimizer, str)
         with self.summary_scope():
             return networks.linear(features, self.feature_columns, units, self.combiner, may_clip)
 
-    def logits(self, features: Any, mode: str, units: int, config: Any) -> Any:
+    def logits(self, features: Features, mode: str, units: int, config: RunConfig) -> tf.Tensor:
         return self.network(features, units).logits
 
 
-def capped_rate(rate: float, columns: list[Any]) -> float:
+def capped_rate(rate: float, columns: list[FeatureColumn]) -> float:
     """Returns `rate`, lowered for a model with very many columns."""
     return min(rate, max(1, len(columns)) ** -0.5)
 
 
-def _model_fn(head: Any, tower: LinearTower) -> Callable[..., Any]:
-    if not isinstance(tower.optimizer, LinearSDCA):
+def _model_fn(head: AnyHead, tower: LinearTower) -> ModelFn:
+    sdca = tower.optimizer
+    if not isinstance(sdca, LinearSDCA):
         return model.model_fn(head, tower, alone=True)
     task = getattr(head, "_task", None)
     if not isinstance(task, Binary | Regression) or task.width != 1 or task.loss_fn:
@@ -95,7 +102,9 @@ def _model_fn(head: Any, tower: LinearTower) -> Callable[..., Any]:
         raise ValueError('LinearSDCA needs sparse_combiner="sum" and columns of tf.feature_column.')
     loss_type = "logistic_loss" if isinstance(task, Binary) else "squared_loss"
 
-    def sdca_model_fn(features: Any, labels: Any, mode: str, config: Any) -> EstimatorSpec:
+    def sdca_model_fn(
+        features: Features, labels: Labels, mode: str, config: RunConfig
+    ) -> EstimatorSpec:
         with contextlib.ExitStack() as scope:
             scope.enter_context(tower.variable_scope(config))
             linear = tower.network(features, 1)
@@ -103,7 +112,8 @@ def _model_fn(head: Any, tower: LinearTower) -> Callable[..., Any]:
                 scope.close()
             if mode != ModeKeys.TRAIN:
                 return head.create_estimator_spec(features, mode, linear.logits, labels)
-            solver, step = tower.optimizer.get_train_step(
+            assert linear.state is not None  # Only columns of the first kind lack it.
+            solver, step = sdca.get_train_step(
                 linear.state,
                 task.weight_column,
                 loss_type,
@@ -129,14 +139,14 @@ class LinearClassifierV2(Estimator):
 
     def __init__(
         self,
-        feature_columns: Iterable[Any],
+        feature_columns: Iterable[FeatureColumn],
         model_dir: Path | None = None,
         n_classes: int = 2,
-        weight_column: Any = None,
+        weight_column: WeightColumn | None = None,
         label_vocabulary: Vocabulary = None,
-        optimizer: Any = "Ftrl",
+        optimizer: OptimizerLike | LinearSDCA = "Ftrl",
         config: RunConfig | None = None,
-        warm_start_from: Any = None,
+        warm_start_from: WarmStart | None = None,
         loss_reduction: str = SUM_OVER_BATCH_SIZE,
         sparse_combiner: str = "sum",
     ) -> None:
@@ -153,13 +163,13 @@ class LinearRegressorV2(Estimator):
 
     def __init__(
         self,
-        feature_columns: Iterable[Any],
+        feature_columns: Iterable[FeatureColumn],
         model_dir: Path | None = None,
         label_dimension: int = 1,
-        weight_column: Any = None,
-        optimizer: Any = "Ftrl",
+        weight_column: WeightColumn | None = None,
+        optimizer: OptimizerLike | LinearSDCA = "Ftrl",
         config: RunConfig | None = None,
-        warm_start_from: Any = None,
+        warm_start_from: WarmStart | None = None,
         loss_reduction: str = SUM_OVER_BATCH_SIZE,
         sparse_combiner: str = "sum",
     ) -> None:
@@ -174,13 +184,13 @@ class LinearEstimatorV2(Estimator):
 
     def __init__(
         self,
-        head: Any,
-        feature_columns: Iterable[Any],
+        head: AnyHead,
+        feature_columns: Iterable[FeatureColumn],
         model_dir: Path | None = None,
-        optimizer: Any = "Ftrl",
+        optimizer: OptimizerLike | LinearSDCA = "Ftrl",
         config: RunConfig | None = None,
         sparse_combiner: str = "sum",
-        warm_start_from: Any = None,
+        warm_start_from: WarmStart | None = None,
     ) -> None:
         tower = LinearTower(feature_columns, optimizer, sparse_combiner, v1=False)
         model_fn = _model_fn(head, tower)
@@ -192,15 +202,15 @@ class LinearClassifier(Estimator):
 
     def __init__(
         self,
-        feature_columns: Iterable[Any],
+        feature_columns: Iterable[FeatureColumn],
         model_dir: Path | None = None,
         n_classes: int = 2,
-        weight_column: Any = None,
+        weight_column: WeightColumn | None = None,
         label_vocabulary: Vocabulary = None,
-        optimizer: Any = "Ftrl",
+        optimizer: OptimizerLike | LinearSDCA = "Ftrl",
         config: RunConfig | None = None,
-        partitioner: Any = None,
-        warm_start_from: Any = None,
+        partitioner: Partitioner | None = None,
+        warm_start_from: WarmStart | None = None,
         loss_reduction: str = v1.SUM,
         sparse_combiner: str = "sum",
     ) -> None:
@@ -217,14 +227,14 @@ class LinearRegressor(Estimator):
 
     def __init__(
         self,
-        feature_columns: Iterable[Any],
+        feature_columns: Iterable[FeatureColumn],
         model_dir: Path | None = None,
         label_dimension: int = 1,
-        weight_column: Any = None,
-        optimizer: Any = "Ftrl",
+        weight_column: WeightColumn | None = None,
+        optimizer: OptimizerLike | LinearSDCA = "Ftrl",
         config: RunConfig | None = None,
-        partitioner: Any = None,
-        warm_start_from: Any = None,
+        partitioner: Partitioner | None = None,
+        warm_start_from: WarmStart | None = None,
         loss_reduction: str = v1.SUM,
         sparse_combiner: str = "sum",
     ) -> None:
@@ -239,14 +249,14 @@ class LinearEstimator(Estimator):
 
     def __init__(
         self,
-        head: Any,
-        feature_columns: Iterable[Any],
+        head: AnyHead,
+        feature_columns: Iterable[FeatureColumn],
         model_dir: Path | None = None,
-        optimizer: Any = "Ftrl",
+        optimizer: OptimizerLike | LinearSDCA = "Ftrl",
         config: RunConfig | None = None,
-        partitioner: Any = None,
+        partitioner: Partitioner | None = None,
         sparse_combiner: str = "sum",
-        warm_start_from: Any = None,
+        warm_start_from: WarmStart | None = None,
     ) -> None:
         tower = LinearTower(feature_columns, optimizer, sparse_combiner, partitioner, v1=True)
         model_fn = _model_fn(head, tower)

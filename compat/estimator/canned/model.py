@@ -8,30 +8,47 @@ from __future__ import annotations
 
 import abc
 import contextlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from compat._types import (
+    FeatureColumn,
+    Features,
+    Labels,
+    ModelFn,
+    Optimizer,
+    OptimizerLike,
+    Partitioner,
+)
+from compat.estimator.arguments import Path
 from compat.estimator.canned import optimizers
 from compat.estimator.heads import base
+from compat.estimator.heads.v1 import AnyHead
 from compat.estimator.mode_keys import ModeKeys
+from compat.estimator.run_config import RunConfig
 from compat.estimator.spec import EstimatorSpec
+from compat.estimator.warm_start import WarmStartSettings
 from compat.runtime.internals.canned import SharedEmbeddingColumn
 from compat.runtime.logs import warn_once
+
+# The checkpoint that a new model starts from, and perhaps which variables it takes.
+WarmStart = Path | WarmStartSettings
 
 _Keys = tf.compat.v1.GraphKeys
 _BIG_PARTITION_BYTES = 64 << 20
 
 
-def column_list(feature_columns: Iterable[Any] | None) -> list[Any]:
+def column_list(feature_columns: Iterable[FeatureColumn] | None) -> list[FeatureColumn]:
     """Reads a `feature_columns` argument once, so that it may be a generator."""
     if isinstance(feature_columns, dict) or hasattr(feature_columns, "name"):
         raise ValueError(f"feature_columns must be a list of columns, given: {feature_columns!r}.")
     return list(feature_columns or ())
 
 
-def partitioner(config: Any, *, big: bool) -> Any:
+def partitioner(config: RunConfig, *, big: bool) -> Partitioner | None:
     """Returns 1.15's default: a part for each parameter server, of 64 MB or more if `big`."""
     servers = config.num_ps_replicas if config else 0
     floor = {"min_slice_size": _BIG_PARTITION_BYTES} if big else {}
@@ -44,7 +61,11 @@ class Tower(abc.ABC):
     scope: str
 
     def __init__(
-        self, v1: bool, feature_columns: list[Any], optimizer: Any, learning_rate: float | None
+        self,
+        v1: bool,
+        feature_columns: list[FeatureColumn],
+        optimizer: OptimizerLike,
+        learning_rate: float | None,
     ) -> None:
         self.v1 = v1
         self.feature_columns = feature_columns
@@ -52,20 +73,22 @@ class Tower(abc.ABC):
         self.learning_rate = learning_rate
 
     @abc.abstractmethod
-    def logits(self, features: Any, mode: str, units: int, config: Any) -> Any:
+    def logits(self, features: Features, mode: str, units: int, config: RunConfig) -> tf.Tensor:
         """Builds the network; the default variable scope is the tower's."""
 
-    def partitioner(self, config: Any) -> Any:
+    def partitioner(self, config: RunConfig) -> Partitioner | None:
         """Returns how the 1.15 flavour splits this tower's variables."""
         return None
 
-    def variable_scope(self, config: Any) -> Any:
+    def variable_scope(
+        self, config: RunConfig
+    ) -> AbstractContextManager[tf.compat.v1.VariableScope]:
         """Returns the tower's scope, to be entered once."""
         if self.v1:
             return tf.compat.v1.variable_scope(self.scope, partitioner=self.partitioner(config))
         return tf.compat.v1.variable_scope(self.scope)
 
-    def new_optimizer(self) -> Any:
+    def new_optimizer(self) -> Optimizer:
         """Returns the optimizer for the default graph."""
         get = optimizers.get_optimizer_instance if self.v1 else optimizers.get_optimizer_instance_v2
         return get(self.optimizer, self.learning_rate)
@@ -73,15 +96,17 @@ class Tower(abc.ABC):
 
 class _Built(NamedTuple):
     tower: Tower
-    logits: Any
-    variables: list[Any]
+    logits: tf.Tensor
+    variables: list[tf.Variable]
 
 
-def model_fn(head: Any, *towers: Tower, alone: bool = False) -> Callable[..., Any]:
+def model_fn(head: AnyHead, *towers: Tower, alone: bool = False) -> ModelFn:
     """Returns the `model_fn`. A tower that is `alone` hands its optimizer to the head."""
     v1 = towers[0].v1
 
-    def canned_model_fn(features: Any, labels: Any, mode: str, config: Any) -> EstimatorSpec:
+    def canned_model_fn(
+        features: Features, labels: Labels, mode: str, config: RunConfig
+    ) -> EstimatorSpec:
         earlier_updates = len(tf.compat.v1.get_collection(_Keys.UPDATE_OPS))
         built = []
         with contextlib.ExitStack() as scopes:
@@ -106,7 +131,7 @@ def model_fn(head: Any, *towers: Tower, alone: bool = False) -> Callable[..., An
     return canned_model_fn
 
 
-def _trained_by(tower: Tower, earlier: int) -> list[Any]:
+def _trained_by(tower: Tower, earlier: int) -> list[tf.Variable]:
     """Returns the variables that the tower has just made, or that its first replica did."""
     made = tf.compat.v1.trainable_variables()[earlier:]
     if not tf.distribute.has_strategy():
@@ -116,7 +141,7 @@ def _trained_by(tower: Tower, earlier: int) -> list[Any]:
     return list(first)
 
 
-def _create_shared_embeddings(feature_columns: Sequence[Any]) -> None:
+def _create_shared_embeddings(feature_columns: Iterable[FeatureColumn]) -> None:
     """Makes the tables of `shared_embeddings` outside any tower, where 2.15 kept them."""
     for column in feature_columns:
         if isinstance(column, SharedEmbeddingColumn):
@@ -130,7 +155,7 @@ def _create_shared_embeddings(feature_columns: Sequence[Any]) -> None:
 
 
 def _training_arguments(
-    head: Any, built: list[_Built], updates: list[Any], alone: bool
+    head: AnyHead, built: list[_Built], updates: list[tf.Operation], alone: bool
 ) -> dict[str, Any]:
     v1 = built[0].tower.v1
     global_step = tf.compat.v1.train.get_or_create_global_step()
@@ -142,7 +167,7 @@ def _training_arguments(
         state = {} if v1 else {"trainable_variables": built[0].variables, "update_ops": updates}
         return {"optimizer": made[0], **state}
 
-    def v1_step(loss: Any) -> Any:
+    def v1_step(loss: tf.Tensor) -> tf.Operation:
         if len(built) == 1:
             return tf.group(made[0].minimize(loss, global_step), *updates)
         if any(isinstance(each, tf.compat.v1.train.SyncReplicasOptimizer) for each in made):
@@ -151,7 +176,7 @@ def _training_arguments(
         with tf.control_dependencies([*steps, *updates]):
             return tf.compat.v1.assign_add(global_step, 1).op
 
-    def keras_step(loss: Any) -> Any:
+    def keras_step(loss: tf.Tensor) -> tf.Operation:
         loss = base.share_of_replica(loss, getattr(head, "loss_reduction", "sum"))
         steps = [optimizers.keras_step(o, loss, part.variables) for o, part in zip(made, built)]
         return tf.group(*steps, *updates)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import tensorflow as tf
 
+from compat._types import Activation, FeatureColumn, Features, Initializer, Partitioner, ShapeLike
 from compat.estimator.canned import columns
 from compat.estimator.mode_keys import ModeKeys
 
@@ -16,7 +17,11 @@ _EPSILON = 1e-3
 
 
 def linear(
-    features: Any, feature_columns: Any, units: int, combiner: str, merge_repeats: bool = True
+    features: Features,
+    feature_columns: Iterable[FeatureColumn],
+    units: int,
+    combiner: str,
+    merge_repeats: bool = True,
 ) -> columns.LinearModel:
     """Builds a linear model, with summaries of its bias and its sparsity."""
     model = columns.LinearModel(features, feature_columns, units, combiner, merge_repeats)
@@ -32,7 +37,7 @@ def linear(
     return model
 
 
-def constant(features: Any, units: int) -> Any:
+def constant(features: Features, units: int) -> tf.Tensor:
     """Returns a learned bias, once for each example."""
     values = tf.nest.flatten(features)
     values = [value for value in values if tf.shape(value).shape != [0]]
@@ -48,14 +53,19 @@ class Deep:
     """A stack of dense layers, each followed by any dropout and then any batch normalisation."""
 
     hidden_units: Sequence[int]
-    feature_columns: list[Any]
-    activation_fn: Any
+    feature_columns: list[FeatureColumn]
+    activation_fn: Activation | str | None
     dropout: float | None
     batch_norm: bool
 
     def logits(
-        self, features: Any, mode: str, units: int, input_partitioner: Any, tag_prefix: str
-    ) -> Any:
+        self,
+        features: Features,
+        mode: str,
+        units: int,
+        input_partitioner: Partitioner | None,
+        tag_prefix: str,
+    ) -> tf.Tensor:
         """Builds the network. The updates of its moving averages go to `UPDATE_OPS`."""
         training = mode == ModeKeys.TRAIN
         activation = self.activation_fn
@@ -85,26 +95,28 @@ class Deep:
         return net
 
 
-def summarize_activations(values: Any, tag: str) -> None:
+def summarize_activations(values: tf.Tensor, tag: str) -> None:
     """Adds summaries of a layer's outputs, under the current name scope."""
     zeros = tf.reduce_mean(tf.cast(tf.equal(values, 0), tf.float32))
     tf.compat.v1.summary.scalar(f"{tag}/fraction_of_zero_values", zeros)
     tf.compat.v1.summary.histogram(f"{tag}/activation", values)
 
 
-def _variable(name: str, shape: Any, initializer: Any, **options: Any) -> Any:
+def _variable(
+    name: str, shape: ShapeLike, initializer: Callable[[], Initializer], **options: Any
+) -> tf.Variable:
     return tf.compat.v1.get_variable(
         name, shape, initializer=initializer(), use_resource=True, **options
     )
 
 
-def _dense(inputs: Any, units: int) -> Any:
+def _dense(inputs: tf.Tensor, units: int) -> tf.Tensor:
     kernel = _variable("kernel", [inputs.shape[-1], units], tf.compat.v1.glorot_uniform_initializer)
     bias = _variable("bias", [units], tf.compat.v1.zeros_initializer)
     return tf.nn.bias_add(tf.matmul(inputs, kernel), bias)
 
 
-def _normalized(inputs: Any, training: bool) -> Any:
+def _normalized(inputs: tf.Tensor, training: bool) -> tf.Tensor:
     shape = inputs.shape[-1:]
     ones, zeros = tf.compat.v1.ones_initializer, tf.compat.v1.zeros_initializer
     scale, offset = _variable("gamma", shape, ones), _variable("beta", shape, zeros)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import copy
 import inspect
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
 
+from compat._types import FloatLike, Optimizer, OptimizerLike
 from compat.runtime.internals import interception
+from compat.runtime.internals.canned import keras_3_rate
 
 __all__ = ["get_optimizer_instance", "get_optimizer_instance_v2"]
 
@@ -26,7 +28,9 @@ _CLIPPING = ("clipnorm", "clipvalue", "global_clipnorm")
 _KERAS_3_ONLY = ("weight_decay", "use_ema", "loss_scale_factor", "gradient_accumulation_steps")
 
 
-def get_optimizer_instance(opt: Any, learning_rate: float | None = None) -> Any:
+def get_optimizer_instance(
+    opt: OptimizerLike, learning_rate: float | None = None
+) -> tf.compat.v1.train.Optimizer:
     """Returns the `tf.compat.v1.train.Optimizer` that `opt` names, returns when called, or is."""
     if isinstance(opt, str):
         kind = getattr(tf.compat.v1.train, _classes(opt)[0])
@@ -39,7 +43,7 @@ def get_optimizer_instance(opt: Any, learning_rate: float | None = None) -> Any:
     return optimizer
 
 
-def get_optimizer_instance_v2(opt: Any, learning_rate: float | None = None) -> Any:
+def get_optimizer_instance_v2(opt: OptimizerLike, learning_rate: float | None = None) -> Optimizer:
     """Returns a new `tf_keras.optimizers.legacy` optimizer like the one `opt` names, makes or is.
 
     An instance is copied, since an optimizer serves only one graph. A Keras 3 optimizer gives the
@@ -65,12 +69,14 @@ def get_optimizer_instance_v2(opt: Any, learning_rate: float | None = None) -> A
     return copy.deepcopy(optimizer)
 
 
-def portable(opt: Any) -> Any:
+def portable(opt: OptimizerLike) -> OptimizerLike:
     """Returns `opt` in a form that any graph can use. Call it where `opt` was made."""
     return _from_keras_3(opt) if _is_keras_3(opt) else opt
 
 
-def keras_step(optimizer: Any, loss: Any, variables: Sequence[Any]) -> Any:
+def keras_step(
+    optimizer: Optimizer, loss: tf.Tensor, variables: Sequence[tf.Variable]
+) -> tf.Operation:
     """Returns the op with which a Keras optimizer lowers `loss`."""
     if _is_keras_3(optimizer):
         held = [v.value if interception.is_keras_variable(v) else v for v in variables]
@@ -86,7 +92,7 @@ def _classes(name: str) -> tuple[str, str]:
     return _CLASSES[name]
 
 
-def _require_legacy(optimizer: Any) -> None:
+def _require_legacy(optimizer: object) -> None:
     from tf_keras.optimizers import legacy
 
     if not isinstance(optimizer, legacy.Optimizer):
@@ -96,12 +102,12 @@ def _require_legacy(optimizer: Any) -> None:
         )
 
 
-def _is_keras_3(optimizer: Any) -> bool:
+def _is_keras_3(optimizer: object) -> bool:
     keras = sys.modules.get("keras")
     return keras is not None and isinstance(optimizer, keras.optimizers.Optimizer)
 
 
-def _from_keras_3(optimizer: Any) -> Any:
+def _from_keras_3(optimizer: Optimizer) -> Optimizer:
     import tf_keras
 
     name = type(optimizer).__name__
@@ -116,10 +122,10 @@ def _from_keras_3(optimizer: Any) -> Any:
     names = [*inspect.signature(kind).parameters, *_CLIPPING]
     names = [key for key in names if key not in ("name", "kwargs", "learning_rate")]
     settings = {key: getattr(optimizer, key) for key in names}
-    return kind(_learning_rate(optimizer._learning_rate), **settings)
+    return kind(_learning_rate(keras_3_rate(optimizer)), **settings)
 
 
-def _learning_rate(rate: Any) -> Any:
+def _learning_rate(rate: Any) -> float | Callable[..., FloatLike]:
     """Reads a Keras 3 optimizer's rate: a variable, a schedule or a function."""
     import tf_keras
 
@@ -127,7 +133,7 @@ def _learning_rate(rate: Any) -> Any:
     if isinstance(rate, keras.optimizers.schedules.LearningRateSchedule):
 
         class Schedule(tf_keras.optimizers.schedules.LearningRateSchedule):
-            def __call__(self, step: Any) -> Any:
+            def __call__(self, step: tf.Tensor) -> tf.Tensor:
                 return rate(step)
 
         return Schedule()

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import tensorflow as tf
 
+from compat._types import FeatureColumn, Features, Labels, Optimizer, OptimizerLike
 from compat.estimator.arguments import Path
 from compat.estimator.canned import optimizers
 from compat.estimator.canned.model import column_list
 from compat.estimator.estimator import Estimator
 from compat.estimator.heads import single
 from compat.estimator.heads.base import SUM_OVER_BATCH_SIZE
+from compat.estimator.heads.checks import WeightColumn
 from compat.estimator.heads.classification import Vocabulary
 from compat.estimator.heads.sequential import SequentialHeadWrapper
+from compat.estimator.heads.v1 import AnyHead
 from compat.estimator.mode_keys import ModeKeys
 from compat.estimator.run_config import RunConfig
 from compat.estimator.spec import EstimatorSpec
+from compat.runtime.internals.canned import keras_dense_features
 
 __all__ = ["USE_DEFAULT", "RNNClassifier", "RNNEstimator"]
 
@@ -39,14 +43,14 @@ class RNNEstimator(Estimator):
     def __init__(
         self,
         head: Any,
-        sequence_feature_columns: Iterable[Any],
-        context_feature_columns: Iterable[Any] | None = None,
-        units: Any = None,
+        sequence_feature_columns: Iterable[FeatureColumn],
+        context_feature_columns: Iterable[FeatureColumn] | None = None,
+        units: int | Sequence[int] | None = None,
         cell_type: Any = USE_DEFAULT,
         rnn_cell_fn: Callable[[], Any] | None = None,
         return_sequences: bool = False,
         model_dir: Path | None = None,
-        optimizer: Any = "Adagrad",
+        optimizer: OptimizerLike = "Adagrad",
         config: RunConfig | None = None,
     ) -> None:
         check_arguments(head, units, cell_type, rnn_cell_fn, return_sequences, _LAYERS)
@@ -54,14 +58,13 @@ class RNNEstimator(Estimator):
         context = column_list(context_feature_columns)
         optimizer = optimizers.portable(optimizer)
 
-        def model_fn(features: Any, labels: Any, mode: str) -> EstimatorSpec:
+        def model_fn(features: Features, labels: Labels, mode: str) -> EstimatorSpec:
             import tf_keras
-            from tf_keras.api._v1.keras.layers import DenseFeatures
 
             training = mode == ModeKeys.TRAIN
             layers = [
                 tf_keras.experimental.SequenceFeatures(sequences),
-                *([DenseFeatures(context)] if context else []),
+                *([keras_dense_features(context)] if context else []),
                 _recurrent_layer(units, cell_type, rnn_cell_fn, return_sequences),
                 tf_keras.layers.Dense(head.logits_dimension, name="logits"),
             ]
@@ -96,17 +99,17 @@ class RNNClassifier(RNNEstimator):
 
     def __init__(
         self,
-        sequence_feature_columns: Iterable[Any],
-        context_feature_columns: Iterable[Any] | None = None,
-        units: Any = None,
+        sequence_feature_columns: Iterable[FeatureColumn],
+        context_feature_columns: Iterable[FeatureColumn] | None = None,
+        units: int | Sequence[int] | None = None,
         cell_type: Any = USE_DEFAULT,
         rnn_cell_fn: Callable[[], Any] | None = None,
         return_sequences: bool = False,
         model_dir: Path | None = None,
         n_classes: int = 2,
-        weight_column: Any = None,
+        weight_column: WeightColumn | None = None,
         label_vocabulary: Vocabulary = None,
-        optimizer: Any = "Adagrad",
+        optimizer: OptimizerLike = "Adagrad",
         loss_reduction: str = SUM_OVER_BATCH_SIZE,
         sequence_mask: str = "sequence_mask",
         config: RunConfig | None = None,
@@ -115,15 +118,19 @@ class RNNClassifier(RNNEstimator):
             n_classes, weight_column, label_vocabulary, loss_reduction
         )
         if return_sequences:
-            per_step = getattr(weight_column, "key", weight_column)
+            per_step: Any = getattr(weight_column, "key", weight_column)
             head = SequentialHeadWrapper(head, sequence_mask, per_step)
-        columns = sequence_feature_columns, context_feature_columns
-        cells = units, cell_type, rnn_cell_fn
-        super().__init__(head, *columns, *cells, return_sequences, model_dir, optimizer, config)
+        network = sequence_feature_columns, context_feature_columns, units, cell_type, rnn_cell_fn
+        super().__init__(head, *network, return_sequences, model_dir, optimizer, config)
 
 
 def check_arguments(
-    head: Any, units: Any, cell_type: Any, cell_fn: Any, per_step: bool, names: Iterable[str]
+    head: AnyHead,
+    units: int | Iterable[int] | None,
+    cell_type: Any,
+    cell_fn: Callable[..., Any] | None,
+    per_step: bool,
+    names: Iterable[str],
 ) -> None:
     """Raises `ValueError` unless the arguments describe one network that fits the head."""
     if per_step and not hasattr(head, "input_sequence_mask_key"):
@@ -134,13 +141,18 @@ def check_arguments(
         raise ValueError(f"cell_type must be a class or in {list(names)}, given: {cell_type!r}.")
 
 
-def with_context(sequences: Any, context: Any) -> Any:
+def with_context(sequences: tf.Tensor, context: tf.Tensor) -> tf.Tensor:
     """Appends each example's context to every step of its sequence."""
     repeated = tf.tile(context[:, None], [1, tf.shape(sequences)[1], 1])
     return tf.concat([sequences, repeated], 2)
 
 
-def _recurrent_layer(units: Any, cell_type: Any, cell_fn: Any, per_step: bool) -> Any:
+def _recurrent_layer(
+    units: Any,
+    cell_type: Any,
+    cell_fn: Callable[..., Any] | None,
+    per_step: bool,
+) -> Any:
     from tf_keras import layers
 
     if cell_fn:
@@ -153,7 +165,7 @@ def _recurrent_layer(units: Any, cell_type: Any, cell_fn: Any, per_step: bool) -
     return layers.RNN(cells if len(cells) > 1 else cells[0], return_sequences=per_step)
 
 
-def _optimizer(given: Any) -> Any:
+def _optimizer(given: OptimizerLike) -> Optimizer:
     optimizer = optimizers.get_optimizer_instance_v2(given, LEARNING_RATE)
     if isinstance(given, str):
         optimizer.clipnorm = CLIP_NORM

@@ -7,15 +7,17 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat._types import FeatureColumn, Features, Labels, OptimizerLike, Partitioner
 from compat.estimator.arguments import Path
 from compat.estimator.canned import model, optimizers, rnn
 from compat.estimator.estimator import Estimator
 from compat.estimator.extenders import clip_gradients_by_norm
 from compat.estimator.heads import contrib, v1
+from compat.estimator.heads.checks import WeightColumn
 from compat.estimator.heads.classification import Vocabulary
 from compat.estimator.run_config import RunConfig
 from compat.estimator.spec import EstimatorSpec
-from compat.runtime.internals.canned import old_sequence_tensor
+from compat.runtime.internals.canned import keras_legacy, old_sequence_tensor
 
 __all__ = ["RNNClassifier", "RNNEstimator"]
 
@@ -32,28 +34,30 @@ class RNNEstimator(Estimator):
     def __init__(
         self,
         head: Any,
-        sequence_feature_columns: Iterable[Any],
-        context_feature_columns: Iterable[Any] | None = None,
+        sequence_feature_columns: Iterable[FeatureColumn],
+        context_feature_columns: Iterable[FeatureColumn] | None = None,
         num_units: Iterable[int] | None = None,
         cell_type: Any = rnn.USE_DEFAULT,
         rnn_cell_fn: Callable[[str], Any] | None = None,
         return_sequences: bool = False,
         model_dir: Path | None = None,
-        optimizer: Any = "Adagrad",
-        input_layer_partitioner: Any = None,
+        optimizer: OptimizerLike = "Adagrad",
+        input_layer_partitioner: Partitioner | None = None,
         config: RunConfig | None = None,
     ) -> None:
         rnn.check_arguments(head, num_units, cell_type, rnn_cell_fn, return_sequences, _CELLS)
         sequences = model.column_list(sequence_feature_columns)
         context = model.column_list(context_feature_columns)
 
-        def minimize(loss: Any) -> Any:
+        def minimize(loss: tf.Tensor) -> tf.Operation:
             made = optimizers.get_optimizer_instance(optimizer, rnn.LEARNING_RATE)
             if made is not optimizer:
                 made = clip_gradients_by_norm(made, rnn.CLIP_NORM)
             return made.minimize(loss, tf.compat.v1.train.get_global_step())
 
-        def model_fn(features: Any, labels: Any, mode: str, config: Any) -> EstimatorSpec:
+        def model_fn(
+            features: Features, labels: Labels, mode: str, config: RunConfig
+        ) -> EstimatorSpec:
             scope = tf.compat.v1.variable_scope
             split = input_layer_partitioner or model.partitioner(config, big=True)
             with scope("rnn", partitioner=model.partitioner(config, big=False)):
@@ -66,7 +70,7 @@ class RNNEstimator(Estimator):
                 else:
                     outputs = tf.gather(outputs, tf.maximum(lengths - 1, 0), batch_dims=1)
                 with scope("logits"):
-                    logits = _legacy().layers.dense(outputs, head.logits_dimension)
+                    logits = keras_legacy().layers.dense(outputs, head.logits_dimension)
                 return head.create_estimator_spec(
                     features, mode, logits, labels, train_op_fn=minimize
                 )
@@ -79,18 +83,18 @@ class RNNClassifier(RNNEstimator):
 
     def __init__(
         self,
-        sequence_feature_columns: Iterable[Any],
-        context_feature_columns: Iterable[Any] | None = None,
+        sequence_feature_columns: Iterable[FeatureColumn],
+        context_feature_columns: Iterable[FeatureColumn] | None = None,
         num_units: Iterable[int] | None = None,
         cell_type: Any = rnn.USE_DEFAULT,
         rnn_cell_fn: Callable[[str], Any] | None = None,
         model_dir: Path | None = None,
         n_classes: int = 2,
-        weight_column: Any = None,
+        weight_column: WeightColumn | None = None,
         label_vocabulary: Vocabulary = None,
-        optimizer: Any = "Adagrad",
+        optimizer: OptimizerLike = "Adagrad",
         loss_reduction: str = contrib.MEAN,
-        input_layer_partitioner: Any = None,
+        input_layer_partitioner: Partitioner | None = None,
         config: RunConfig | None = None,
     ) -> None:
         head = v1._binary_logistic_or_multi_class_head(
@@ -110,21 +114,17 @@ class RNNClassifier(RNNEstimator):
         )
 
 
-def _legacy() -> Any:
-    from tf_keras.api._v1.keras.__internal__ import legacy
-
-    return legacy
-
-
 def _cell(sizes: Any, cell_type: Any) -> Any:
-    library = _legacy().rnn_cell
+    library = keras_legacy().rnn_cell
     if not callable(cell_type):
         cell_type = getattr(library, _CELLS.get(cell_type, "BasicRNNCell"))
     cells = [cell_type(num_units=size) for size in sizes]
     return library.MultiRNNCell(cells) if len(cells) > 1 else cells[0]
 
 
-def _inputs(features: Any, sequences: list[Any], context: list[Any]) -> tuple[Any, Any]:
+def _inputs(
+    features: Features, sequences: list[FeatureColumn], context: list[FeatureColumn]
+) -> tuple[tf.Tensor, tf.Tensor]:
     parts = []
     with tf.compat.v1.variable_scope(None, "sequence_input_layer"):
         for column in sorted(sequences, key=lambda column: column.name):

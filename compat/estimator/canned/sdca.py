@@ -8,8 +8,10 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.estimator.canned.columns import shards
+from compat._types import FeatureColumn, Features
+from compat.estimator.canned.columns import ColumnState, shards
 from compat.estimator.heads import checks
+from compat.estimator.heads.checks import WeightColumn
 from compat.runtime.internals import canned as tfc
 
 _NO_STATE = [0.0] * 4  # An example's dual value, primal loss, dual loss and weight.
@@ -32,15 +34,15 @@ class LinearSDCA:
 
     def get_train_step(
         self,
-        state_manager: Any,
-        weight_column_name: Any,
+        state_manager: ColumnState,
+        weight_column_name: WeightColumn | None,
         loss_type: str,
-        feature_columns: Iterable[Any],
-        features: dict[str, Any],
-        targets: Any,
-        bias_var: Any,
-        global_step: Any,
-    ) -> tuple[Solver, Any]:
+        feature_columns: Iterable[FeatureColumn],
+        features: Features,
+        targets: tf.Tensor,
+        bias_var: tf.Variable,
+        global_step: tf.Variable | None,
+    ) -> tuple[Solver, tf.Operation]:
         """Returns the solver and its step. `solver.update_weights(step)` updates the model."""
         if self.symmetric_l2_regularization <= 0 or self.symmetric_l1_regularization < 0:
             raise ValueError(f"SDCA needs L2 regularization > 0 and L1 >= 0, given: {self}.")
@@ -95,7 +97,7 @@ class LinearSDCA:
 class _Weights:
     """A variable of the model, with the copy of it that L1 regularisation has not shrunk."""
 
-    def __init__(self, variable: Any) -> None:
+    def __init__(self, variable: tf.Variable) -> None:
         self.parts = shards(variable)
         self.unshrunk = []
         for part in self.parts:
@@ -106,10 +108,10 @@ class _Weights:
         self._sizes = [int(part.shape[0]) for part in self.parts]
         self.rows = sum(self._sizes)
 
-    def read(self) -> Any:
+    def read(self) -> tf.Tensor:
         return tf.concat(self.unshrunk, 0)
 
-    def add(self, change: Any) -> list[Any]:
+    def add(self, change: tf.Tensor) -> list[Any]:
         pieces = zip(self.unshrunk, tf.split(change, self._sizes))
         return [part.assign_add(piece, read_value=False) for part, piece in pieces]
 
@@ -136,17 +138,17 @@ class Solver:
         tf.compat.v1.summary.scalar("approximate_duality_gap", self.approximate_duality_gap())
         tf.compat.v1.summary.scalar("examples_seen", tf.add_n([t.size() for t in self._tables]))
 
-    def recall(self, ids: Any) -> Any:
+    def recall(self, ids: tf.Tensor) -> tf.Tensor:
         """Returns the state of each example."""
         found = [table.lookup(own) for table, own in zip(self._tables, self._deal(ids, ids))]
         return tf.dynamic_stitch(self._deal(ids, tf.range(tf.shape(ids)[0])), found)
 
-    def remember(self, ids: Any, state: Any) -> list[Any]:
+    def remember(self, ids: tf.Tensor, state: tf.Tensor) -> list[Any]:
         """Returns the ops that store the state of each example."""
         dealt = zip(self._tables, self._deal(ids, ids), self._deal(ids, state))
         return [table.insert(keys, values) for table, keys, values in dealt]
 
-    def update_weights(self, train_op: Any) -> Any:
+    def update_weights(self, train_op: tf.Operation) -> tf.Operation:
         """Returns an op that runs `train_op`, then shrinks its result into the model."""
         with tf.control_dependencies([train_op]):
             updates = []
@@ -156,7 +158,7 @@ class Solver:
                     updates.append(part.assign(value - tf.clip_by_value(value, -margin, margin)))
             return tf.group(updates)
 
-    def approximate_duality_gap(self) -> Any:
+    def approximate_duality_gap(self) -> tf.Tensor:
         """Returns a bound on the distance from the best loss, which tends to zero."""
         states = tf.concat([table.export()[1] for table in self._tables], 0)
         _, primal, dual, weight = tf.unstack(tf.reduce_sum(tf.cast(states, tf.float64), 0), 4)
@@ -165,12 +167,14 @@ class Solver:
         penalty = tf.reduce_sum(self._l1 * tf.abs(flat) + self._l2 * tf.square(flat))
         return (primal + dual + penalty) / weight
 
-    def _deal(self, ids: Any, values: Any) -> list[Any]:
+    def _deal(self, ids: tf.Tensor, values: tf.Tensor) -> list[Any]:
         count = len(self._tables)
         return tf.dynamic_partition(values, tf.cast(tf.abs(ids[:, 0]) % count, tf.int32), count)
 
 
-def _entries(ids: Any, weights: Any, buckets: int) -> tuple[Any, Any, Any]:
+def _entries(
+    ids: tf.SparseTensor, weights: tf.SparseTensor | None, buckets: int
+) -> tuple[Any, Any, Any]:
     """Returns the example, id and value of each valid entry, with repeats added together."""
     numbers = tf.cast(ids.values, tf.int64)
     values = tf.ones_like(numbers, tf.float32) if weights is None else weights.values

@@ -8,6 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat._types import Features, Labels, Optimizer
 from compat.estimator.canned import optimizers
 from compat.estimator.heads.keys import MetricKeys, with_head_name
 from compat.estimator.heads.task import Function
@@ -41,45 +42,45 @@ class Head(abc.ABC):
     @abc.abstractmethod
     def loss(
         self,
-        labels: Any,
-        logits: Any,
-        features: Any = None,
+        labels: Labels,
+        logits: tf.Tensor,
+        features: Features | None = None,
         mode: str | None = None,
-        regularization_losses: Sequence[Any] | None = None,
-    ) -> Any:
+        regularization_losses: Sequence[tf.Tensor] | None = None,
+    ) -> tf.Tensor:
         """Returns the scalar to minimise, with `regularization_losses` added."""
 
     @abc.abstractmethod
-    def predictions(self, logits: Any, keys: Sequence[str] | None = None) -> dict[Any, Any]:
+    def predictions(self, logits: tf.Tensor, keys: Sequence[str] | None = None) -> dict[Any, Any]:
         """Returns the predictions named in `keys`, or all of them."""
 
     @abc.abstractmethod
-    def metrics(self, regularization_losses: Sequence[Any] | None = None) -> dict[str, Any]:
+    def metrics(self, regularization_losses: Sequence[tf.Tensor] | None = None) -> dict[str, Any]:
         """Returns new Keras 2 metrics by key."""
 
     @abc.abstractmethod
     def update_metrics(
         self,
         eval_metrics: dict[str, Any],
-        features: Any,
-        logits: Any,
-        labels: Any,
+        features: Features,
+        logits: tf.Tensor,
+        labels: Labels,
         mode: str | None = None,
-        regularization_losses: Sequence[Any] | None = None,
+        regularization_losses: Sequence[tf.Tensor] | None = None,
     ) -> dict[str, Any]:
         """Adds a batch to the result of `metrics`, and returns it."""
 
     def create_estimator_spec(
         self,
-        features: Any,
+        features: Features,
         mode: str,
-        logits: Any,
-        labels: Any = None,
-        optimizer: Any = None,
-        trainable_variables: Sequence[Any] | None = None,
+        logits: tf.Tensor,
+        labels: Labels = None,
+        optimizer: Optimizer | None = None,
+        trainable_variables: Sequence[tf.Variable] | None = None,
         train_op_fn: Function | None = None,
-        update_ops: Sequence[Any] | None = None,
-        regularization_losses: Sequence[Any] | None = None,
+        update_ops: Sequence[tf.Operation] | None = None,
+        regularization_losses: Sequence[tf.Tensor] | None = None,
     ) -> EstimatorSpec:
         """Returns what a `model_fn` returns in `mode`.
 
@@ -105,14 +106,14 @@ class Head(abc.ABC):
         return with_head_name(self.name, key)
 
 
-def require_one_way_to_train(optimizer: Any, train_op_fn: Function | None) -> None:
+def require_one_way_to_train(optimizer: Optimizer | None, train_op_fn: Function | None) -> None:
     """Raises `ValueError` unless exactly one of the two is given."""
     if (optimizer is None) == (train_op_fn is None):
         both = "be None" if optimizer is None else "be set"
         raise ValueError(f"train_op_fn and optimizer cannot both {both}. Training needs just one.")
 
 
-def share_of_replica(loss: Any, reduction: str) -> Any:
+def share_of_replica(loss: tf.Tensor, reduction: str) -> tf.Tensor:
     """Scales a mean loss, since Keras optimizers add up the gradients of all replicas."""
     replicas = tf.distribute.get_strategy().num_replicas_in_sync
     return loss / replicas if reduction == SUM_OVER_BATCH_SIZE and replicas > 1 else loss
@@ -120,12 +121,12 @@ def share_of_replica(loss: Any, reduction: str) -> Any:
 
 def training_step(
     head: Head,
-    loss: Any,
-    optimizer: Any,
-    variables: Sequence[Any] | None,
+    loss: tf.Tensor,
+    optimizer: Optimizer | None,
+    variables: Sequence[tf.Variable] | None,
     train_op_fn: Function | None,
-    update_ops: Sequence[Any] | None,
-) -> Any:
+    update_ops: Sequence[tf.Operation] | None,
+) -> tf.Operation:
     """Returns the `train_op` for the arguments of `create_estimator_spec`."""
     require_one_way_to_train(optimizer, train_op_fn)
     if not isinstance(update_ops, list | tuple | None):
@@ -144,14 +145,19 @@ def training_step(
         return tf.group(step, *update_ops) if update_ops else step
 
 
-def penalty(regularization_losses: Sequence[Any] | None) -> Any:
+def penalty(regularization_losses: Sequence[tf.Tensor] | None) -> tf.Tensor | None:
     """Returns the sum of the regularisation losses, or `None` when there are none."""
     if regularization_losses is None or len(regularization_losses) == 0:
         return None
     return tf.add_n(list(regularization_losses))
 
 
-def summarize(head_name: str | None, loss: Any, regularization: Any, average: Any = None) -> None:
+def summarize(
+    head_name: str | None,
+    loss: tf.Tensor,
+    regularization: tf.Tensor | None,
+    average: tf.Tensor | None = None,
+) -> None:
     """Adds the training summaries of the losses that are not `None`, outside any name scope."""
     values = {
         MetricKeys.LOSS: loss,

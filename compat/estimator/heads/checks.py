@@ -11,10 +11,14 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat._types import FeatureColumn, Features, IntLike, TensorLike
 from compat.runtime.internals.canned import NUMERIC_COLUMNS
 
+# The feature that weights each example: its key, or a `numeric_column`.
+WeightColumn = str | FeatureColumn
 
-def guarded(value: Any, condition: Any, message: str, *shown: Any) -> Any:
+
+def guarded(value: tf.Tensor, condition: TensorLike, message: str, *shown: Any) -> tf.Tensor:
     """Returns `value`, usable only if all of `condition` holds."""
     holds = tf.reduce_all(condition)
     if tf.executing_eagerly():
@@ -27,7 +31,7 @@ def guarded(value: Any, condition: Any, message: str, *shown: Any) -> Any:
         return tf.identity(value)
 
 
-def in_range(labels: Any, n_classes: Any) -> Any:
+def in_range(labels: tf.Tensor, n_classes: IntLike) -> tf.Tensor:
     """Returns `labels`, checked to lie between 0 and `n_classes - 1`."""
     top = n_classes - 1
     return guarded(
@@ -39,7 +43,7 @@ def in_range(labels: Any, n_classes: Any) -> Any:
     )
 
 
-def logits_of_width(logits: Any, width: Any) -> Any:
+def logits_of_width(logits: tf.Tensor, width: IntLike) -> tf.Tensor:
     """Returns `logits` as float32, checked to have the shape `[batch, ..., width]`."""
     logits = tf.cast(tf.convert_to_tensor(logits), tf.float32)
     message = f"logits shape must be [D0, D1, ... DN, logits_dimension={width}]. Given:"
@@ -54,7 +58,7 @@ def logits_of_width(logits: Any, width: Any) -> Any:
     return logits
 
 
-def dense_labels(labels: Any, logits: Any, width: int) -> Any:
+def dense_labels(labels: tf.Tensor, logits: tf.Tensor, width: int) -> tf.Tensor:
     """Returns `labels` with `width` values for each row of `logits`."""
     if labels is None:
         raise ValueError(
@@ -76,7 +80,9 @@ def dense_labels(labels: Any, logits: Any, width: int) -> Any:
     return one_row_each(labels, logits, width, "labels")
 
 
-def example_weights(features: Any, column: Any, logits: Any, per_logit: bool) -> Any:
+def example_weights(
+    features: Features | None, column: WeightColumn | None, logits: tf.Tensor, per_logit: bool
+) -> tf.Tensor | float:
     """Returns float weights that broadcast over the losses, or 1.0 without a weight column."""
     if column is None:
         return 1.0
@@ -92,8 +98,8 @@ def example_weights(features: Any, column: Any, logits: Any, per_logit: bool) ->
         weights = tf.reshape(weights, tf.concat([tf.shape(weights), tf.ones([flat], tf.int32)], 0))
     elif weights.shape.rank == 1:
         weights = tf.expand_dims(weights, -1)
-    if getattr(column, "normalizer_fn", None):
-        weights = column.normalizer_fn(weights)
+    if normalize := getattr(column, "normalizer_fn", None):
+        weights = normalize(weights)
     if not (weights.dtype.is_floating or weights.dtype.is_integer):
         raise ValueError(f"weight_column {key!r} must hold numbers, given: {weights.dtype.name}.")
     weights = _with_last_axis(tf.cast(weights, tf.float32), logits)
@@ -103,7 +109,7 @@ def example_weights(features: Any, column: Any, logits: Any, per_logit: bool) ->
     return one_row_each(weights, logits, width, "weights")
 
 
-def weight_key(column: Any) -> str:
+def weight_key(column: WeightColumn) -> str:
     """Returns the feature that a `weight_column` argument stands for."""
     if isinstance(column, str):
         return column
@@ -112,7 +118,7 @@ def weight_key(column: Any) -> str:
     return column.key
 
 
-def one_row_each(values: Any, logits: Any, width: Any, name: str) -> Any:
+def one_row_each(values: tf.Tensor, logits: tf.Tensor, width: IntLike, name: str) -> tf.Tensor:
     """Returns `values`, checked to have the shape of `logits` with a last axis of `width`."""
     expected = tf.shape(logits)
     if tf.is_tensor(width) or logits.shape[-1:].num_elements() != width:
@@ -124,7 +130,7 @@ def one_row_each(values: Any, logits: Any, width: Any, name: str) -> Any:
     return guarded(values, same, message, expected, actual)
 
 
-def _with_last_axis(values: Any, logits: Any) -> Any:
+def _with_last_axis(values: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
     rank = values.shape.rank
     lacks_it = rank is not None and rank + 1 == logits.shape.rank
     return tf.expand_dims(values, -1) if lacks_it else values

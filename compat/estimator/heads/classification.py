@@ -7,8 +7,10 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat._types import Labels, TensorLike
 from compat.estimator import export
 from compat.estimator.heads import checks, keys
+from compat.estimator.heads.checks import WeightColumn
 from compat.estimator.heads.keys import MetricKeys, PredictionKeys
 from compat.estimator.heads.measures import LABELS, Measure, at_thresholds
 from compat.estimator.heads.task import Function, Task
@@ -21,7 +23,7 @@ class _Classification(Task):
         self,
         n_classes: int,
         width: int,
-        weight_column: Any,
+        weight_column: WeightColumn | None,
         vocabulary: Vocabulary,
         loss_fn: Function | None,
     ) -> None:
@@ -39,7 +41,7 @@ class _Classification(Task):
                 f"{self.n_classes}. Make them agree."
             )
 
-    def _ids(self, labels: Any) -> Any:
+    def _ids(self, labels: tf.Tensor) -> tf.Tensor:
         """Looks up string labels, and returns others as they are."""
         if (labels.dtype == tf.string) != bool(self.vocabulary):
             raise ValueError(
@@ -53,16 +55,16 @@ class _Classification(Task):
         )
         return tf.lookup.StaticHashTable(entries, -1, name="class_id_lookup").lookup(labels)
 
-    def _integer_ids(self, labels: Any) -> Any:
+    def _integer_ids(self, labels: tf.Tensor) -> tf.Tensor:
         ids = self._ids(labels)
         if not ids.dtype.is_integer:
             raise ValueError(f"Labels dtype should be integer, given: {ids.dtype.name}. Cast them.")
         return checks.in_range(ids, self.n_classes)
 
-    def _all_classes(self, like: Any) -> Any:
+    def _all_classes(self, like: tf.Tensor) -> tf.Tensor:
         return _for_each_example(self.vocabulary or tf.as_string(tf.range(self.n_classes)), like)
 
-    def _choice(self, logits: Any, scores: Any) -> dict[str, Any]:
+    def _choice(self, logits: tf.Tensor, scores: tf.Tensor) -> dict[str, tf.Tensor]:
         """Returns the predictions of a softmax over `scores`."""
         ids = tf.expand_dims(tf.argmax(scores, -1, name=PredictionKeys.CLASS_IDS), -1)
         if self.vocabulary:
@@ -79,7 +81,7 @@ class _Classification(Task):
             PredictionKeys.ALL_CLASSES: self._all_classes(logits),
         }
 
-    def _signatures(self, predictions: dict[str, Any]) -> dict[str, Any]:
+    def _signatures(self, predictions: dict[str, tf.Tensor]) -> dict[str, export.ExportOutput]:
         scores = predictions[PredictionKeys.PROBABILITIES]
         output = export.ClassificationOutput(scores, self._all_classes(scores))
         return {keys.CLASSIFY_SERVING_KEY: output}
@@ -90,7 +92,7 @@ class Binary(_Classification):
 
     def __init__(
         self,
-        weight_column: Any,
+        weight_column: WeightColumn | None,
         thresholds: Iterable[float] | None,
         vocabulary: Vocabulary,
         loss_fn: Function | None,
@@ -109,19 +111,19 @@ class Binary(_Classification):
             **at_thresholds(thresholds, score),
         }
 
-    def _predictions(self, logits: Any) -> dict[str, Any]:
+    def _predictions(self, logits: tf.Tensor) -> dict[str, tf.Tensor]:
         scores = tf.concat([tf.zeros_like(logits), logits], -1, name="two_class_logits")
         logistic = tf.sigmoid(logits, name=PredictionKeys.LOGISTIC)
         return {PredictionKeys.LOGISTIC: logistic, **self._choice(logits, scores)}
 
-    def _labels(self, labels: Any, logits: Any) -> Any:
+    def _labels(self, labels: Labels, logits: tf.Tensor) -> tf.Tensor:
         ids = self._ids(checks.dense_labels(labels, logits, 1))
         return checks.in_range(tf.cast(ids, tf.float32), 2)
 
-    def _losses(self, labels: Any, logits: Any) -> Any:
+    def _losses(self, labels: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
         return tf.nn.sigmoid_cross_entropy_with_logits(labels, logits)
 
-    def _signatures(self, predictions: dict[str, Any]) -> dict[str, Any]:
+    def _signatures(self, predictions: dict[str, tf.Tensor]) -> dict[str, export.ExportOutput]:
         regression = export.RegressionOutput(predictions[PredictionKeys.LOGISTIC])
         return {**super()._signatures(predictions), keys.REGRESS_SERVING_KEY: regression}
 
@@ -130,7 +132,11 @@ class MultiClass(_Classification):
     """Softmax cross-entropy on one logit for each of three or more classes."""
 
     def __init__(
-        self, n_classes: int, weight_column: Any, vocabulary: Vocabulary, loss_fn: Function | None
+        self,
+        n_classes: int,
+        weight_column: WeightColumn | None,
+        vocabulary: Vocabulary,
+        loss_fn: Function | None,
     ) -> None:
         if n_classes is None or (not tf.is_tensor(n_classes) and n_classes <= 2):
             raise ValueError(
@@ -140,13 +146,13 @@ class MultiClass(_Classification):
         super().__init__(n_classes, n_classes, weight_column, vocabulary, loss_fn)
         self.measures[MetricKeys.ACCURACY] = Measure("accuracy", PredictionKeys.CLASS_IDS)
 
-    def _predictions(self, logits: Any) -> dict[str, Any]:
+    def _predictions(self, logits: tf.Tensor) -> dict[str, tf.Tensor]:
         return self._choice(logits, logits)
 
-    def _labels(self, labels: Any, logits: Any) -> Any:
+    def _labels(self, labels: Labels, logits: tf.Tensor) -> tf.Tensor:
         return self._integer_ids(checks.dense_labels(labels, logits, 1))
 
-    def _losses(self, labels: Any, logits: Any) -> Any:
+    def _losses(self, labels: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
         ids = tf.cast(tf.squeeze(labels, -1), tf.int64)
         return tf.expand_dims(tf.nn.sparse_softmax_cross_entropy_with_logits(ids, logits), -1)
 
@@ -157,7 +163,7 @@ class MultiLabel(_Classification):
     def __init__(
         self,
         n_classes: int,
-        weight_column: Any,
+        weight_column: WeightColumn | None,
         thresholds: Iterable[float] | None,
         vocabulary: Vocabulary,
         loss_fn: Function | None,
@@ -194,7 +200,7 @@ class MultiLabel(_Classification):
             )
         return known.index(entry)
 
-    def _predictions(self, logits: Any) -> dict[str, Any]:
+    def _predictions(self, logits: tf.Tensor) -> dict[str, tf.Tensor]:
         predictions = {
             PredictionKeys.LOGITS: logits,
             PredictionKeys.PROBABILITIES: tf.sigmoid(logits, name=PredictionKeys.PROBABILITIES),
@@ -203,7 +209,7 @@ class MultiLabel(_Classification):
             predictions[PredictionKeys.CLASSES] = self._all_classes(logits)
         return predictions
 
-    def _labels(self, labels: Any, logits: Any) -> Any:
+    def _labels(self, labels: Labels, logits: tf.Tensor) -> tf.Tensor:
         if not isinstance(labels, tf.SparseTensor):
             return checks.in_range(checks.dense_labels(labels, logits, self.width), 2)
         if labels.dtype.is_integer:
@@ -213,10 +219,10 @@ class MultiLabel(_Classification):
         present = tf.sparse.to_indicator(labels.with_values(ids), self.n_classes)
         return checks.dense_labels(tf.cast(present, tf.int64), logits, self.width)
 
-    def _losses(self, labels: Any, logits: Any) -> Any:
+    def _losses(self, labels: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
         each = tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(labels, tf.float32), logits)
         return tf.reduce_mean(each, -1, keepdims=True)
 
 
-def _for_each_example(row: Any, batch: Any) -> Any:
+def _for_each_example(row: TensorLike, batch: tf.Tensor) -> tf.Tensor:
     return tf.tile(tf.expand_dims(row, 0), [tf.shape(batch)[0], 1])

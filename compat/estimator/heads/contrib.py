@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import tensorflow as tf
 
+from compat.estimator.heads.checks import WeightColumn
 from compat.estimator.heads.classification import Binary, MultiClass, MultiLabel, Vocabulary
 from compat.estimator.heads.multi import MultiHeadV1
 from compat.estimator.heads.task import Function, Regression, logistic_loss, poisson_loss
-from compat.estimator.heads.v1 import TaskHead, _Head
+from compat.estimator.heads.v1 import AnyHead, TaskHead, _Head
 
 MEAN = tf.compat.v1.losses.Reduction.SUM_OVER_BATCH_SIZE
 
 
 def binary_classification_head(
-    weight_column: Any = None,
+    weight_column: WeightColumn | None = None,
     thresholds: Iterable[float] | None = None,
     label_vocabulary: Vocabulary = None,
     loss_reduction: str = MEAN,
@@ -30,7 +30,7 @@ def binary_classification_head(
 
 def multi_class_head(
     n_classes: int,
-    weight_column: Any = None,
+    weight_column: WeightColumn | None = None,
     label_vocabulary: Vocabulary = None,
     loss_reduction: str = MEAN,
     loss_fn: Function | None = None,
@@ -43,7 +43,7 @@ def multi_class_head(
 
 def multi_label_head(
     n_classes: int,
-    weight_column: Any = None,
+    weight_column: WeightColumn | None = None,
     thresholds: Iterable[float] | None = None,
     label_vocabulary: Vocabulary = None,
     loss_reduction: str = MEAN,
@@ -60,7 +60,7 @@ def multi_label_head(
 
 
 def regression_head(
-    weight_column: Any = None,
+    weight_column: WeightColumn | None = None,
     label_dimension: int = 1,
     loss_reduction: str = MEAN,
     loss_fn: Function | None = None,
@@ -73,7 +73,7 @@ def regression_head(
 
 
 def poisson_regression_head(
-    weight_column: Any = None,
+    weight_column: WeightColumn | None = None,
     label_dimension: int = 1,
     loss_reduction: str = MEAN,
     compute_full_loss: bool = True,
@@ -85,13 +85,13 @@ def poisson_regression_head(
 
 
 def logistic_regression_head(
-    weight_column: Any = None, loss_reduction: str = MEAN, name: str | None = None
+    weight_column: WeightColumn | None = None, loss_reduction: str = MEAN, name: str | None = None
 ) -> _Head:
     """Returns a head that predicts a value between 0 and 1 as `sigmoid(logits)`."""
     return regression_head(weight_column, 1, loss_reduction, logistic_loss, tf.sigmoid, name)
 
 
-def multi_head(heads: Sequence[Any], head_weights: Sequence[float] | None = None) -> _Head:
+def multi_head(heads: Sequence[AnyHead], head_weights: Sequence[float] | None = None) -> _Head:
     """Returns a head whose loss is the weighted sum of those of several named heads."""
     return MultiHeadV1(heads, head_weights)
 

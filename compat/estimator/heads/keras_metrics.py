@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 import tensorflow as tf
 from tf_keras import metrics
@@ -14,16 +13,16 @@ from compat.estimator.heads.measures import Measure
 class MajorityShare(metrics.Mean):
     """The accuracy of always answering with the commoner of two labels."""
 
-    def result(self) -> Any:
+    def result(self) -> tf.Tensor:
         return tf.math.divide_no_nan(tf.maximum(self.total, self.count - self.total), self.count)
 
 
-def mean(name: str) -> Any:
+def mean(name: str) -> metrics.Metric:
     """Returns a running mean."""
     return metrics.Mean(name)
 
 
-def create(measure: Measure, name: str) -> Any:
+def create(measure: Measure, name: str) -> metrics.Metric:
     """Returns a metric that has seen nothing yet."""
     kind, threshold = measure.kind, measure.threshold
     if kind in ("ROC", "PR"):
@@ -36,7 +35,7 @@ def create(measure: Measure, name: str) -> Any:
     return by_kind[kind](name)
 
 
-def update(metric: Any, measure: Measure, tensors: Mapping[str, Any]) -> None:
+def update(metric: metrics.Metric, measure: Measure, tensors: Mapping[str, tf.Tensor]) -> None:
     """Adds one batch to `metric`."""
     labels, values, weights = measure.operands(tensors)
     compared = () if measure.kind in ("mean", "majority") else (labels,)

@@ -29,7 +29,7 @@ class Measure(NamedTuple):
     threshold: float | None = None
     class_id: int | None = None
 
-    def operands(self, tensors: Mapping[str, Any]) -> tuple[Any, Any, Any]:
+    def operands(self, tensors: Mapping[str, tf.Tensor]) -> tuple[Any, Any, Any]:
         """Returns labels, values, and weights in the shape of the values or `None`."""
         labels, values, weights = tensors[LABELS], tensors[self.source], tensors[WEIGHTS]
         if self.class_id is not None:
@@ -52,7 +52,7 @@ def at_thresholds(thresholds: Iterable[float] | None, source: str) -> dict[str, 
     return found
 
 
-def streaming(measure: Measure, tensors: Mapping[str, Any]) -> tuple[Any, Any]:
+def streaming(measure: Measure, tensors: Mapping[str, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
     """Returns the `(value, update_op)` pair of `tf.compat.v1.metrics`."""
     metrics = tf.compat.v1.metrics
     labels, values, weights = measure.operands(tensors)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import tensorflow as tf
 
+from compat._types import Features, Labels, Optimizer
 from compat.estimator import export
 from compat.estimator.heads import base, checks, v1
 from compat.estimator.heads.keys import (
@@ -18,6 +19,9 @@ from compat.estimator.heads.keys import (
 from compat.estimator.heads.task import Function
 from compat.estimator.mode_keys import ModeKeys
 from compat.estimator.spec import EstimatorSpec
+
+# All heads' columns side by side, or each head's own by its name.
+Logits: TypeAlias = tf.Tensor | Mapping[str, tf.Tensor]
 
 
 class _Several:
@@ -46,7 +50,7 @@ class _Several:
     def logits_dimension(self) -> int:
         return sum(head.logits_dimension for head in self._heads)
 
-    def _deal(self, logits: Any, labels: Any = None) -> Iterator[tuple[Any, Any, Any]]:
+    def _deal(self, logits: Logits, labels: Labels = None) -> Iterator[tuple[Any, Any, Any]]:
         """Returns each head with its logits and labels."""
         if isinstance(logits, Mapping):
             parts = self._in_order(logits, "logits")
@@ -56,21 +60,25 @@ class _Several:
         targets = [None] * len(parts) if labels is None else self._in_order(labels, "labels")
         return zip(self._heads, parts, targets)
 
-    def _in_order(self, by_name: Any, what: str) -> list[Any]:
+    def _in_order(self, by_name: object, what: str) -> list[Any]:
         if not isinstance(by_name, Mapping) or any(name not in by_name for name in self._names):
             raise ValueError(f"{what} must be a dict with keys {self._names}, given: {by_name!r}.")
         return [by_name[name] for name in self._names]
 
-    def _total(self, losses: Iterable[Any], regularization_losses: Any = None) -> Any:
+    def _total(
+        self, losses: Iterable[Any], regularization_losses: Sequence[tf.Tensor] | None = None
+    ) -> tf.Tensor:
         terms = [loss * weight for loss, weight in zip(losses, self._head_weights)]
         penalty = base.penalty(regularization_losses)
         return tf.add_n(terms if penalty is None else [*terms, penalty])
 
-    def _merged(self, predictions: Iterable[dict[str, Any]]) -> dict[Any, Any]:
+    def _merged(self, predictions: Iterable[dict[str, tf.Tensor]]) -> dict[Any, Any]:
         pairs = zip(self._names, predictions)
         return {(name, key): value for name, own in pairs for key, value in own.items()}
 
-    def _specs(self, features: Any, mode: str, logits: Any, labels: Any) -> list[EstimatorSpec]:
+    def _specs(
+        self, features: Features, mode: str, logits: Logits, labels: Labels
+    ) -> list[EstimatorSpec]:
         return [
             head.create_estimator_spec(
                 features=features,
@@ -111,23 +119,23 @@ class MultiHead(_Several, base.Head):
 
     def loss(
         self,
-        labels: Any,
-        logits: Any,
-        features: Any = None,
+        labels: Labels,
+        logits: Logits,
+        features: Features | None = None,
         mode: str | None = None,
-        regularization_losses: Sequence[Any] | None = None,
-    ) -> Any:
+        regularization_losses: Sequence[tf.Tensor] | None = None,
+    ) -> tf.Tensor:
         losses = [
             head.loss(labels=own_labels, logits=own_logits, features=features, mode=mode)
             for head, own_logits, own_labels in self._deal(logits, labels)
         ]
         return self._total(losses, regularization_losses)
 
-    def predictions(self, logits: Any, keys: Sequence[Any] | None = None) -> dict[Any, Any]:
+    def predictions(self, logits: Logits, keys: Sequence[Any] | None = None) -> dict[Any, Any]:
         """Returns the predictions of every head. As it always has, it does so for any `keys`."""
         return self._merged(head.predictions(own) for head, own, _ in self._deal(logits))
 
-    def metrics(self, regularization_losses: Sequence[Any] | None = None) -> dict[str, Any]:
+    def metrics(self, regularization_losses: Sequence[tf.Tensor] | None = None) -> dict[str, Any]:
         """Returns the metrics of the heads' losses; `update_metrics` adds the heads' own."""
         from compat.estimator.heads import keras_metrics
 
@@ -139,10 +147,10 @@ class MultiHead(_Several, base.Head):
     def update_metrics(  # type: ignore[override]
         self,
         eval_metrics: dict[str, Any],
-        features: Any,
-        logits: Any,
-        labels: Any,
-        regularization_losses: Sequence[Any] | None = None,
+        features: Features,
+        logits: Logits,
+        labels: Labels,
+        regularization_losses: Sequence[tf.Tensor] | None = None,
     ) -> dict[str, Any]:
         for head, own_logits, own_labels in self._deal(logits, labels):
             loss = head.loss(labels=own_labels, logits=own_logits, features=features)
@@ -155,15 +163,15 @@ class MultiHead(_Several, base.Head):
 
     def create_estimator_spec(
         self,
-        features: Any,
+        features: Features,
         mode: str,
-        logits: Any,
-        labels: Any = None,
-        optimizer: Any = None,
-        trainable_variables: Sequence[Any] | None = None,
+        logits: Logits,
+        labels: Labels = None,
+        optimizer: Optimizer | None = None,
+        trainable_variables: Sequence[tf.Variable] | None = None,
         train_op_fn: Function | None = None,
-        update_ops: Sequence[Any] | None = None,
-        regularization_losses: Sequence[Any] | None = None,
+        update_ops: Sequence[tf.Operation] | None = None,
+        regularization_losses: Sequence[tf.Tensor] | None = None,
     ) -> EstimatorSpec:
         with tf.compat.v1.name_scope(self.name):
             if mode == ModeKeys.PREDICT:
@@ -190,7 +198,9 @@ class MultiHead(_Several, base.Head):
 class MultiHeadV1(_Several, v1._Head):
     """`MultiHead` for the heads of 1.15."""
 
-    def create_loss(self, features: Any, mode: str, logits: Any, labels: Any) -> v1.LossSpec:
+    def create_loss(
+        self, features: Features, mode: str, logits: Logits, labels: Labels
+    ) -> v1.LossSpec:
         """Returns the total loss, with its ingredients in dicts by head name."""
         parts = [
             head.create_loss(features, mode, own_logits, own_labels)
@@ -206,13 +216,13 @@ class MultiHeadV1(_Several, v1._Head):
 
     def create_estimator_spec(
         self,
-        features: Any,
+        features: Features,
         mode: str,
-        logits: Any,
-        labels: Any = None,
-        optimizer: Any = None,
+        logits: Logits,
+        labels: Labels = None,
+        optimizer: tf.compat.v1.train.Optimizer | None = None,
         train_op_fn: Function | None = None,
-        regularization_losses: Sequence[Any] | None = None,
+        regularization_losses: Sequence[tf.Tensor] | None = None,
     ) -> EstimatorSpec:
         specs = self._specs(features, mode, logits, labels)
         if mode == ModeKeys.PREDICT:

@@ -7,6 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat._types import Features, Labels
 from compat.estimator.heads import checks
 from compat.estimator.heads.base import Head
 from compat.estimator.heads.multi import MultiHead
@@ -49,21 +50,21 @@ class SequentialHeadWrapper(Head):
     def loss_reduction(self) -> str:
         return self.static_head.loss_reduction
 
-    def predictions(self, logits: Any, keys: Sequence[str] | None = None) -> dict[Any, Any]:
+    def predictions(self, logits: tf.Tensor, keys: Sequence[str] | None = None) -> dict[Any, Any]:
         return self.static_head.predictions(logits, *[keys] if keys else [])
 
-    def metrics(self, regularization_losses: Sequence[Any] | None = None) -> dict[str, Any]:
+    def metrics(self, regularization_losses: Sequence[tf.Tensor] | None = None) -> dict[str, Any]:
         return self.static_head.metrics(regularization_losses)
 
     # The logits have always come first here.
     def loss(  # type: ignore[override]
         self,
-        logits: Any,
-        labels: Any,
-        features: Any = None,
+        logits: tf.Tensor,
+        labels: Labels,
+        features: Features | None = None,
         mode: str | None = None,
-        regularization_losses: Sequence[Any] | None = None,
-    ) -> Any:
+        regularization_losses: Sequence[tf.Tensor] | None = None,
+    ) -> tf.Tensor:
         steps = self._steps(features, logits, labels)
         return self.static_head.loss(
             mode=mode, regularization_losses=regularization_losses, **steps
@@ -72,10 +73,10 @@ class SequentialHeadWrapper(Head):
     def update_metrics(  # type: ignore[override]
         self,
         eval_metrics: dict[str, Any],
-        features: Any,
-        logits: Any,
-        labels: Any,
-        regularization_losses: Sequence[Any] | None = None,
+        features: Features,
+        logits: tf.Tensor,
+        labels: Labels,
+        regularization_losses: Sequence[tf.Tensor] | None = None,
     ) -> dict[str, Any]:
         steps = self._steps(features, logits, labels)
         return self.static_head.update_metrics(
@@ -83,7 +84,13 @@ class SequentialHeadWrapper(Head):
         )
 
     def create_estimator_spec(
-        self, features: Any, mode: str, logits: Any, labels: Any = None, *args: Any, **kwargs: Any
+        self,
+        features: Features,
+        mode: str,
+        logits: tf.Tensor,
+        labels: Labels = None,
+        *args: Any,
+        **kwargs: Any,
     ) -> EstimatorSpec:
         """Takes the arguments of `Head.create_estimator_spec`. Predictions include the mask."""
         if mode != ModeKeys.PREDICT:
@@ -95,9 +102,12 @@ class SequentialHeadWrapper(Head):
         key = self.input_sequence_mask_key
         return spec._replace(predictions={**spec.predictions, key: features[key]})
 
-    def _steps(self, features: Any, logits: Any, labels: Any) -> dict[str, Any]:
+    def _steps(
+        self, features: Features | None, logits: tf.Tensor, labels: Labels
+    ) -> dict[str, Any]:
         needed = [self.input_sequence_mask_key, *self._per_step]
-        if missing := [key for key in needed if key not in (features or ())]:
+        features = features or {}
+        if missing := [key for key in needed if key not in features]:
             raise ValueError(f"A sequential head needs the features {missing}.")
         mask = tf.cast(features[self.input_sequence_mask_key], tf.bool)
         if mask.shape.rank != 2:
@@ -109,7 +119,7 @@ class SequentialHeadWrapper(Head):
         }
 
 
-def _unmasked(values: Any, mask: Any, name: str) -> Any:
+def _unmasked(values: tf.Tensor | tf.SparseTensor, mask: tf.Tensor, name: str) -> tf.Tensor:
     """Returns one row for each step that `mask` keeps."""
     if not tf.is_tensor(values) or (values.shape.rank or 0) < 2:
         raise ValueError(f"{name} must be a tensor of shape [batch, time, ...], given: {values!r}.")

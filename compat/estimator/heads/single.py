@@ -7,8 +7,10 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat._types import Features, Labels, Optimizer
 from compat.estimator.heads import base, classification
 from compat.estimator.heads.base import SUM_OVER_BATCH_SIZE, Head
+from compat.estimator.heads.checks import WeightColumn
 from compat.estimator.heads.classification import Vocabulary
 from compat.estimator.heads.keys import MetricKeys
 from compat.estimator.heads.task import Function, Regression, Task, logistic_loss, poisson_loss
@@ -60,26 +62,26 @@ class TaskHead(Head):
 
     def loss(
         self,
-        labels: Any,
-        logits: Any,
-        features: Any = None,
+        labels: Labels,
+        logits: tf.Tensor,
+        features: Features | None = None,
         mode: str | None = None,
-        regularization_losses: Sequence[Any] | None = None,
-    ) -> Any:
+        regularization_losses: Sequence[tf.Tensor] | None = None,
+    ) -> tf.Tensor:
         with tf.compat.v1.name_scope("losses"):
             scored = self._task.score(features, logits, labels)
             loss = scored.total(_REDUCTIONS[self._loss_reduction])
             penalty = base.penalty(regularization_losses)
             return loss if penalty is None else loss + penalty
 
-    def predictions(self, logits: Any, keys: Sequence[str] | None = None) -> dict[Any, Any]:
+    def predictions(self, logits: tf.Tensor, keys: Sequence[str] | None = None) -> dict[Any, Any]:
         known = self._task.predict(logits)
         unknown = [key for key in keys or () if key not in known]
         if unknown:
             raise ValueError(f"This head does not predict {unknown}. Choose from {list(known)}.")
         return {key: known[key] for key in keys or known}
 
-    def metrics(self, regularization_losses: Sequence[Any] | None = None) -> dict[str, Any]:
+    def metrics(self, regularization_losses: Sequence[tf.Tensor] | None = None) -> dict[str, Any]:
         from compat.estimator.heads import keras_metrics
 
         with tf.compat.v1.name_scope("metrics"):
@@ -92,10 +94,10 @@ class TaskHead(Head):
     def update_metrics(  # type: ignore[override]
         self,
         eval_metrics: dict[str, Any],
-        features: Any,
-        logits: Any,
-        labels: Any,
-        regularization_losses: Sequence[Any] | None = None,
+        features: Features,
+        logits: tf.Tensor,
+        labels: Labels,
+        regularization_losses: Sequence[tf.Tensor] | None = None,
     ) -> dict[str, Any]:
         from compat.estimator.heads import keras_metrics
 
@@ -108,15 +110,15 @@ class TaskHead(Head):
 
     def create_estimator_spec(
         self,
-        features: Any,
+        features: Features,
         mode: str,
-        logits: Any,
-        labels: Any = None,
-        optimizer: Any = None,
-        trainable_variables: Sequence[Any] | None = None,
+        logits: tf.Tensor,
+        labels: Labels = None,
+        optimizer: Optimizer | None = None,
+        trainable_variables: Sequence[tf.Variable] | None = None,
         train_op_fn: Function | None = None,
-        update_ops: Sequence[Any] | None = None,
-        regularization_losses: Sequence[Any] | None = None,
+        update_ops: Sequence[tf.Operation] | None = None,
+        regularization_losses: Sequence[tf.Tensor] | None = None,
     ) -> EstimatorSpec:
         extra = {"regularization_losses": regularization_losses}
         with tf.compat.v1.name_scope(self._name, "head"):
@@ -144,7 +146,7 @@ class BinaryClassHead(TaskHead):
 
     def __init__(
         self,
-        weight_column: Any = None,
+        weight_column: WeightColumn | None = None,
         thresholds: Iterable[float] | None = None,
         label_vocabulary: Vocabulary = None,
         loss_reduction: str = SUM_OVER_BATCH_SIZE,
@@ -161,7 +163,7 @@ class MultiClassHead(TaskHead):
     def __init__(
         self,
         n_classes: int,
-        weight_column: Any = None,
+        weight_column: WeightColumn | None = None,
         label_vocabulary: Vocabulary = None,
         loss_reduction: str = SUM_OVER_BATCH_SIZE,
         loss_fn: Function | None = None,
@@ -178,7 +180,7 @@ class MultiLabelHead(TaskHead):
     def __init__(
         self,
         n_classes: int,
-        weight_column: Any = None,
+        weight_column: WeightColumn | None = None,
         thresholds: Iterable[float] | None = None,
         label_vocabulary: Vocabulary = None,
         loss_reduction: str = SUM_OVER_BATCH_SIZE,
@@ -204,7 +206,7 @@ class RegressionHead(TaskHead):
     def __init__(
         self,
         label_dimension: int = 1,
-        weight_column: Any = None,
+        weight_column: WeightColumn | None = None,
         loss_reduction: str = SUM_OVER_BATCH_SIZE,
         loss_fn: Function | None = None,
         inverse_link_fn: Function | None = None,
@@ -213,7 +215,7 @@ class RegressionHead(TaskHead):
         task = Regression(label_dimension, weight_column, loss_fn, inverse_link_fn)
         super().__init__(task, loss_reduction, name)
 
-    def predictions(self, logits: Any) -> dict[Any, Any]:  # type: ignore[override]
+    def predictions(self, logits: tf.Tensor) -> dict[Any, Any]:  # type: ignore[override]
         """Returns `predictions`, and with an `inverse_link_fn` the `logits` too."""
         return super().predictions(logits)
 
@@ -224,7 +226,7 @@ class PoissonRegressionHead(RegressionHead):
     def __init__(
         self,
         label_dimension: int = 1,
-        weight_column: Any = None,
+        weight_column: WeightColumn | None = None,
         loss_reduction: str = SUM_OVER_BATCH_SIZE,
         compute_full_loss: bool = True,
         name: str | None = None,
@@ -238,7 +240,7 @@ class LogisticRegressionHead(RegressionHead):
 
     def __init__(
         self,
-        weight_column: Any = None,
+        weight_column: WeightColumn | None = None,
         loss_reduction: str = SUM_OVER_BATCH_SIZE,
         name: str | None = None,
     ) -> None:
@@ -246,7 +248,10 @@ class LogisticRegressionHead(RegressionHead):
 
 
 def binary_or_multi_class_head(
-    n_classes: int, weight_column: Any, label_vocabulary: Vocabulary, loss_reduction: str
+    n_classes: int,
+    weight_column: WeightColumn | None,
+    label_vocabulary: Vocabulary,
+    loss_reduction: str,
 ) -> Head:
     """Returns the head of a canned classifier."""
     if n_classes == 2:

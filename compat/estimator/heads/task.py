@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from compat._types import Features, Labels
 from compat.estimator import export
 from compat.estimator.arguments import call_by_name
 from compat.estimator.heads import checks, keys
+from compat.estimator.heads.checks import WeightColumn
 from compat.estimator.heads.keys import MetricKeys, PredictionKeys
 from compat.estimator.heads.measures import LABELS, LOSSES, WEIGHTS, Measure
 from compat.runtime.internals.estimator import fn_args
@@ -23,11 +25,11 @@ _Reduction = tf.compat.v1.losses.Reduction
 class Scored(NamedTuple):
     """A batch's labels as numbers, with the loss and the weight of each example."""
 
-    labels: Any
-    losses: Any
-    weights: Any
+    labels: tf.Tensor
+    losses: tf.Tensor
+    weights: tf.Tensor | float
 
-    def total(self, reduction: str, collection: str | None = None) -> Any:
+    def total(self, reduction: str, collection: str | None = None) -> tf.Tensor:
         """Returns the scalar loss under one of `tf.compat.v1.losses.Reduction`."""
         losses, weights = self.losses, self.weights
         if tf.is_tensor(weights) and reduction in (_Reduction.SUM, _Reduction.SUM_OVER_BATCH_SIZE):
@@ -37,7 +39,7 @@ class Scored(NamedTuple):
             losses, weights, loss_collection=collection, reduction=reduction
         )
 
-    def beside(self, predictions: dict[str, Any]) -> dict[str, Any]:
+    def beside(self, predictions: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         """Returns everything that a `Measure` can read."""
         return {**predictions, LABELS: self.labels, LOSSES: self.losses, WEIGHTS: self.weights}
 
@@ -47,7 +49,9 @@ class Task(abc.ABC):
 
     loss_per_logit = False
 
-    def __init__(self, width: int, weight_column: Any, loss_fn: Function | None) -> None:
+    def __init__(
+        self, width: int, weight_column: WeightColumn | None, loss_fn: Function | None
+    ) -> None:
         if loss_fn is not None:
             names = set(fn_args(loss_fn))
             if names - {"features", "loss_reduction"} != {"labels", "logits"}:
@@ -60,12 +64,12 @@ class Task(abc.ABC):
         self.loss_fn = loss_fn
         self.measures = {MetricKeys.LOSS_MEAN: Measure("mean", LOSSES)}
 
-    def predict(self, logits: Any) -> dict[str, Any]:
+    def predict(self, logits: tf.Tensor) -> dict[str, tf.Tensor]:
         """Returns every prediction by its key."""
         with tf.compat.v1.name_scope("predictions"):
             return self._predictions(checks.logits_of_width(logits, self.width))
 
-    def score(self, features: Any, logits: Any, labels: Any) -> Scored:
+    def score(self, features: Features | None, logits: tf.Tensor, labels: Labels) -> Scored:
         """Checks the labels and weights, and compares the logits with them."""
         logits = checks.logits_of_width(logits, self.width)
         labels = self._labels(labels, logits)
@@ -78,7 +82,7 @@ class Task(abc.ABC):
         weights = checks.example_weights(features, self.weight_column, logits, self.loss_per_logit)
         return Scored(labels, losses, weights)
 
-    def exports(self, predictions: dict[str, Any]) -> dict[str, Any]:
+    def exports(self, predictions: dict[str, tf.Tensor]) -> dict[str, export.ExportOutput]:
         """Returns the export outputs by signature name."""
         outputs = self._signatures(predictions)
         return {
@@ -88,16 +92,16 @@ class Task(abc.ABC):
         }
 
     @abc.abstractmethod
-    def _predictions(self, logits: Any) -> dict[str, Any]: ...
+    def _predictions(self, logits: tf.Tensor) -> dict[str, tf.Tensor]: ...
 
     @abc.abstractmethod
-    def _labels(self, labels: Any, logits: Any) -> Any: ...
+    def _labels(self, labels: Labels, logits: tf.Tensor) -> tf.Tensor: ...
 
     @abc.abstractmethod
-    def _losses(self, labels: Any, logits: Any) -> Any: ...
+    def _losses(self, labels: tf.Tensor, logits: tf.Tensor) -> tf.Tensor: ...
 
     @abc.abstractmethod
-    def _signatures(self, predictions: dict[str, Any]) -> dict[str, Any]:
+    def _signatures(self, predictions: dict[str, tf.Tensor]) -> dict[str, export.ExportOutput]:
         """Returns the classification and regression outputs, the default one first."""
 
 
@@ -109,7 +113,7 @@ class Regression(Task):
     def __init__(
         self,
         label_dimension: int,
-        weight_column: Any,
+        weight_column: WeightColumn | None,
         loss_fn: Function | None,
         inverse_link_fn: Function | None,
     ) -> None:
@@ -120,7 +124,7 @@ class Regression(Task):
         self.measures[MetricKeys.LABEL_MEAN] = Measure("mean", LABELS)
         self.measures[MetricKeys.PREDICTION_MEAN] = Measure("mean", PredictionKeys.PREDICTIONS)
 
-    def _predictions(self, logits: Any) -> dict[str, Any]:
+    def _predictions(self, logits: tf.Tensor) -> dict[str, tf.Tensor]:
         if self._inverse_link_fn is None:
             return {PredictionKeys.PREDICTIONS: logits}
         return {
@@ -128,13 +132,13 @@ class Regression(Task):
             PredictionKeys.LOGITS: logits,
         }
 
-    def _labels(self, labels: Any, logits: Any) -> Any:
+    def _labels(self, labels: Labels, logits: tf.Tensor) -> tf.Tensor:
         return tf.cast(checks.dense_labels(labels, logits, self.width), tf.float32)
 
-    def _losses(self, labels: Any, logits: Any) -> Any:
+    def _losses(self, labels: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
         return tf.math.squared_difference(logits, labels)
 
-    def _signatures(self, predictions: dict[str, Any]) -> dict[str, Any]:
+    def _signatures(self, predictions: dict[str, tf.Tensor]) -> dict[str, export.ExportOutput]:
         value = predictions[PredictionKeys.PREDICTIONS]
         return {keys.REGRESS_SERVING_KEY: export.RegressionOutput(value)}
 
@@ -144,6 +148,6 @@ def poisson_loss(compute_full_loss: bool) -> Function:
     return lambda labels, logits: tf.nn.log_poisson_loss(labels, logits, compute_full_loss)
 
 
-def logistic_loss(labels: Any, logits: Any) -> Any:
+def logistic_loss(labels: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
     """The `loss_fn` for labels between 0 and 1."""
     return tf.nn.sigmoid_cross_entropy_with_logits(checks.in_range(labels, 2), logits)

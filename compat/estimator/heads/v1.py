@@ -8,7 +8,9 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat._types import Features, Labels
 from compat.estimator.heads import base, classification, keys, measures
+from compat.estimator.heads.checks import WeightColumn
 from compat.estimator.heads.classification import Vocabulary
 from compat.estimator.heads.task import Function, Regression, Scored, Task
 from compat.estimator.mode_keys import ModeKeys
@@ -54,19 +56,21 @@ class _Head:
         """The size of the last axis of the logits."""
         raise self._lacks("logits_dimension")
 
-    def create_loss(self, features: Any, mode: str, logits: Any, labels: Any) -> LossSpec:
+    def create_loss(
+        self, features: Features, mode: str, logits: tf.Tensor, labels: Labels
+    ) -> LossSpec:
         """Returns the loss of a batch and its ingredients."""
         raise self._lacks("create_loss")
 
     def create_estimator_spec(
         self,
-        features: Any,
+        features: Features,
         mode: str,
-        logits: Any,
-        labels: Any = None,
-        optimizer: Any = None,
+        logits: tf.Tensor,
+        labels: Labels = None,
+        optimizer: tf.compat.v1.train.Optimizer | None = None,
         train_op_fn: Function | None = None,
-        regularization_losses: Sequence[Any] | None = None,
+        regularization_losses: Sequence[tf.Tensor] | None = None,
     ) -> EstimatorSpec:
         """Returns what a `model_fn` returns in `mode`.
 
@@ -82,6 +86,10 @@ class _Head:
 
     def _lacks(self, member: str) -> NotImplementedError:
         return NotImplementedError(f"{type(self).__name__} must define {member}.")
+
+
+# A head of either flavour.
+AnyHead = base.Head | _Head
 
 
 class TaskHead(_Head):
@@ -108,20 +116,22 @@ class TaskHead(_Head):
     def logits_dimension(self) -> int:
         return self._task.width
 
-    def create_loss(self, features: Any, mode: str, logits: Any, labels: Any) -> LossSpec:
+    def create_loss(
+        self, features: Features, mode: str, logits: tf.Tensor, labels: Labels
+    ) -> LossSpec:
         scored = self._task.score(features, logits, labels)
         total = scored.total(self._loss_reduction, tf.compat.v1.GraphKeys.LOSSES)
         return LossSpec(total, scored.losses, scored.weights, scored.labels)
 
     def create_estimator_spec(
         self,
-        features: Any,
+        features: Features,
         mode: str,
-        logits: Any,
-        labels: Any = None,
-        optimizer: Any = None,
+        logits: tf.Tensor,
+        labels: Labels = None,
+        optimizer: tf.compat.v1.train.Optimizer | None = None,
         train_op_fn: Function | None = None,
-        regularization_losses: Sequence[Any] | None = None,
+        regularization_losses: Sequence[tf.Tensor] | None = None,
     ) -> EstimatorSpec:
         # Checkpoints hold Adam's powers under this scope.
         with tf.compat.v1.name_scope(self._name, "head"):
@@ -143,7 +153,7 @@ class TaskHead(_Head):
         base.summarize(self._name, loss, penalty, average)
         return EstimatorSpec(mode, predictions, loss, step)
 
-    def _metrics(self, tensors: dict[str, Any], penalty: Any) -> dict[str, Any]:
+    def _metrics(self, tensors: dict[str, tf.Tensor], penalty: tf.Tensor | None) -> dict[str, Any]:
         with tf.compat.v1.name_scope("metrics"):
             made = {key: measures.streaming(m, tensors) for key, m in self._task.measures.items()}
             if penalty is not None:
@@ -151,10 +161,13 @@ class TaskHead(_Head):
         return {_summary_key(self._name, key): pair for key, pair in made.items()}
 
 
-def training_step(loss: Any, optimizer: Any, train_op_fn: Function | None) -> Any:
+def training_step(
+    loss: tf.Tensor, optimizer: tf.compat.v1.train.Optimizer | None, train_op_fn: Function | None
+) -> tf.Operation:
     """Returns the `train_op` for the arguments of `create_estimator_spec`."""
     base.require_one_way_to_train(optimizer, train_op_fn)
     if train_op_fn is None:
+        assert optimizer is not None
         step = optimizer.minimize(loss, global_step=tf.compat.v1.train.get_global_step())
     else:
         step = train_op_fn(loss)
@@ -163,7 +176,7 @@ def training_step(loss: Any, optimizer: Any, train_op_fn: Function | None) -> An
 
 
 def _binary_logistic_head_with_sigmoid_cross_entropy_loss(
-    weight_column: Any = None,
+    weight_column: WeightColumn | None = None,
     thresholds: Iterable[float] | None = None,
     label_vocabulary: Vocabulary = None,
     loss_reduction: str = SUM,
@@ -177,7 +190,7 @@ def _binary_logistic_head_with_sigmoid_cross_entropy_loss(
 
 def _multi_class_head_with_softmax_cross_entropy_loss(
     n_classes: int,
-    weight_column: Any = None,
+    weight_column: WeightColumn | None = None,
     label_vocabulary: Vocabulary = None,
     loss_reduction: str = SUM,
     loss_fn: Function | None = None,
@@ -189,7 +202,7 @@ def _multi_class_head_with_softmax_cross_entropy_loss(
 
 
 def _regression_head(
-    weight_column: Any = None,
+    weight_column: WeightColumn | None = None,
     label_dimension: int = 1,
     loss_reduction: str = SUM,
     loss_fn: Function | None = None,
@@ -202,7 +215,10 @@ def _regression_head(
 
 
 def _binary_logistic_or_multi_class_head(
-    n_classes: int, weight_column: Any, label_vocabulary: Vocabulary, loss_reduction: str
+    n_classes: int,
+    weight_column: WeightColumn | None,
+    label_vocabulary: Vocabulary,
+    loss_reduction: str,
 ) -> _Head:
     """Returns the head of a canned classifier."""
     if n_classes == 2:

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 import tensorflow as tf
 
+from compat._types import Features, InputFn, Labels
 from compat.estimator.inputs.batches import DEFAULT_CAPACITY, Batching, checked
+
+# One array, or arrays by name, with a row for each example.
+Arrays = np.ndarray | dict[str, np.ndarray]
 
 
 def numpy_input_fn(
-    x: Any,
-    y: Any = None,
+    x: Arrays,
+    y: Arrays | None = None,
     batch_size: int = 128,
     num_epochs: int | None = 1,
     shuffle: bool | None = None,
     queue_capacity: int = DEFAULT_CAPACITY,
     num_threads: int = 1,
-) -> Callable[[], Any]:
+) -> InputFn:
     """Returns an `input_fn` that gives batches of `x`, or of `(x, y)`.
 
     Each of the two is an array or a dict of arrays with equally many rows, which is checked when
@@ -27,7 +28,7 @@ def numpy_input_fn(
     """
     batching = Batching(batch_size, num_epochs, shuffle, queue_capacity, num_threads)
 
-    def input_fn() -> Any:
+    def input_fn() -> Features | tuple[Features, Labels]:
         if not isinstance(x, dict | np.ndarray):
             raise TypeError(f"x must be a dict or array, given: {type(x).__name__}.")
         if isinstance(x, dict) and isinstance(y, dict) and (both := x.keys() & y.keys()):
@@ -42,7 +43,7 @@ def numpy_input_fn(
     return input_fn
 
 
-def _arrays(name: str, values: Any) -> Any:
+def _arrays(name: str, values: Arrays) -> Arrays:
     if not isinstance(values, dict):
         return checked(name, values)
     if not values:

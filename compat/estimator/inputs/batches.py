@@ -6,9 +6,11 @@ import dataclasses
 import functools
 import numbers
 import secrets
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 import tensorflow as tf
 
 from compat.runtime.logs import logger, warn_once
@@ -70,7 +72,7 @@ class Batching:
             rows = order(first, places[-1] // size + 1)[places] if self.shuffle else places % size
             return [array[rows] for array in arrays]
 
-        def read(start: Any) -> tuple[Any, ...]:
+        def read(start: tf.Tensor) -> tuple[Any, ...]:
             values = tf.numpy_function(take, [start], [_dtype(a) for a in arrays], stateful=False)
             for value, array in zip(values, arrays):
                 value.set_shape([None, *array.shape[1:]])
@@ -88,7 +90,7 @@ def _dtype(array: np.ndarray) -> tf.DType:
     return tf.string if array.dtype.kind in "OSU" else tf.as_dtype(array.dtype)
 
 
-def checked(name: Any, values: Any) -> np.ndarray:
+def checked(name: Hashable, values: npt.ArrayLike) -> np.ndarray:
     """Returns `values` as an array of one or more rows that a tensor can hold."""
     if not hasattr(values, "shape"):
         raise TypeError(f"{name!r} must be a NumPy array, given: {type(values).__name__}.")

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from compat._types import Features, InputFn, Labels
 from compat.estimator.inputs.batches import DEFAULT_CAPACITY, Batching, checked
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def pandas_input_fn(
-    x: Any,
-    y: Any = None,
+    x: pd.DataFrame,
+    y: pd.Series | pd.DataFrame | None = None,
     batch_size: int = 128,
     num_epochs: int | None = 1,
     shuffle: bool | None = None,
     queue_capacity: int | None = DEFAULT_CAPACITY,
     num_threads: int = 1,
     target_column: str = "target",
-) -> Callable[[], Any]:
+) -> InputFn:
     """Returns an `input_fn` that gives batches of the DataFrame `x` as a dict by column.
 
     `y` is a Series or a DataFrame with the index of `x`. Both are copied now, so later changes to
@@ -43,7 +46,7 @@ def pandas_input_fn(
         y = y.copy()
     x = x.copy()
 
-    def input_fn() -> Any:
+    def input_fn() -> Features | tuple[Features, Labels]:
         features = _columns(x)
         named = hasattr(y, "columns")
         labels = _columns(y) if named else {} if y is None else {None: checked(target_column, y)}
@@ -54,7 +57,7 @@ def pandas_input_fn(
     return input_fn
 
 
-def _columns(frame: Any) -> dict[Any, Any]:
+def _columns(frame: pd.DataFrame) -> dict[Any, Any]:
     if not frame.columns.is_unique or frame.columns.empty:
         raise ValueError(f"A DataFrame needs distinct columns, given: {list(frame.columns)}.")
     return {name: checked(name, column) for name, column in frame.items()}

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import tensorflow as tf
 
+from compat._types import FeatureColumn
+from compat.estimator.heads.checks import WeightColumn
 from compat.runtime.internals.canned import NUMERIC_COLUMNS, is_feature_column_v2
 
 __all__ = ["classifier_parse_example_spec", "regressor_parse_example_spec"]
 
 
 def classifier_parse_example_spec(
-    feature_columns: Iterable[Any],
+    feature_columns: Iterable[FeatureColumn],
     label_key: str,
-    label_dtype: Any = tf.int64,
-    label_default: Any = None,
-    weight_column: Any = None,
+    label_dtype: tf.DType = tf.int64,
+    label_default: float | str | Sequence[float | str] | None = None,
+    weight_column: WeightColumn | None = None,
 ) -> dict[str, Any]:
     """Returns the spec of the columns, one label and the weight. Their keys must differ."""
     return regressor_parse_example_spec(
@@ -26,12 +28,12 @@ def classifier_parse_example_spec(
 
 
 def regressor_parse_example_spec(
-    feature_columns: Iterable[Any],
+    feature_columns: Iterable[FeatureColumn],
     label_key: str,
-    label_dtype: Any = tf.float32,
-    label_default: Any = None,
+    label_dtype: tf.DType = tf.float32,
+    label_default: float | str | Sequence[float | str] | None = None,
     label_dimension: int = 1,
-    weight_column: Any = None,
+    weight_column: WeightColumn | None = None,
 ) -> dict[str, Any]:
     """Returns the spec of the columns, `label_dimension` labels and the weight."""
     extra = [(label_key, tf.io.FixedLenFeature((label_dimension,), label_dtype, label_default))]
@@ -54,6 +56,6 @@ def regressor_parse_example_spec(
     return spec
 
 
-def _spec(columns: list[Any]) -> dict[str, Any]:
+def _spec(columns: list[FeatureColumn]) -> dict[str, Any]:
     version = tf if is_feature_column_v2(columns) else tf.compat.v1
     return version.feature_column.make_parse_example_spec(columns)

@@ -5,7 +5,10 @@ from __future__ import annotations
 import collections
 import numbers
 import re
+from collections.abc import Sequence
 from typing import Any
+
+import tensorflow as tf
 
 from compat.estimator import run_config
 from compat.estimator.cluster import TaskType, read_tf_config
@@ -40,11 +43,11 @@ class TPUConfig(_Fields):
         per_host_input_for_training: bool | int = True,
         tpu_job_name: str | None = None,
         initial_infeed_sleep_secs: float | None = None,
-        input_partition_dims: Any = None,
+        input_partition_dims: Sequence[Any] | None = None,
         eval_training_input_configuration: int = InputPipelineConfig.PER_HOST_V1,
         experimental_host_call_every_n_steps: int = 1,
         experimental_allow_per_host_v2_parallel_get_next: bool = False,
-        experimental_feed_hook: Any = None,
+        experimental_feed_hook: object = None,
     ) -> TPUConfig:
         if not re.fullmatch(r"0*[1-9]\d*[smh]?", str(iterations_per_loop)):
             raise ValueError(
@@ -101,7 +104,7 @@ class RunConfig(run_config.RunConfig):
         tpu_config: TPUConfig | None = None,
         evaluation_master: str | None = None,
         master: str | None = None,
-        cluster: Any = None,
+        cluster: tf.distribute.cluster_resolver.ClusterResolver | None = None,
         **kwargs: Any,
     ) -> None:
         if master is not None and cluster is not None:
@@ -130,7 +133,7 @@ class RunConfig(run_config.RunConfig):
     cluster = run_config.read_only("cluster", "The cluster resolver, if one was given.")
 
 
-def _check_count(name: str, value: Any) -> None:
+def _check_count(name: str, value: object) -> None:
     if value is None:
         return
     if not isinstance(value, numbers.Integral):

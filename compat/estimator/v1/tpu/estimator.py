@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
 
 from compat import train
+from compat._types import Features, InputFn, Labels
+from compat.estimator import run_config
 from compat.estimator.arguments import Path
+from compat.estimator.canned.model import WarmStart
 from compat.estimator.estimator import Estimator
 from compat.estimator.mode_keys import ModeKeys
 from compat.estimator.spec import EstimatorSpec
@@ -40,13 +43,13 @@ class TPUEstimator(Estimator):
         train_batch_size: int | None = None,
         eval_batch_size: int | None = None,
         predict_batch_size: int | None = None,
-        batch_axis: Any = None,
+        batch_axis: Sequence[Any] | None = None,
         eval_on_tpu: bool = True,
         export_to_tpu: bool = True,
         export_to_cpu: bool = True,
-        warm_start_from: Any = None,
-        embedding_config_spec: Any = None,
-        export_saved_model_api_version: Any = 1,
+        warm_start_from: WarmStart | None = None,
+        embedding_config_spec: object = None,
+        export_saved_model_api_version: object = 1,
     ) -> None:
         if not isinstance(config, RunConfig):
             raise ValueError(f"config must be a tf.estimator.tpu.RunConfig, given: {config!r}.")
@@ -77,7 +80,7 @@ class TPUEstimator(Estimator):
         self._export_to_tpu = export_to_tpu
         self._export_to_cpu = export_to_cpu
 
-    def _create_global_step(self, graph: tf.Graph) -> Any:
+    def _create_global_step(self, graph: tf.Graph) -> tf.Variable:
         # Always a resource variable, as a model that also runs on TPUs expects.
         scope = tf.compat.v1.get_variable_scope()
         with tf.compat.v1.variable_scope(scope, use_resource=True, auxiliary_name_scope=False):
@@ -90,8 +93,8 @@ class TPUEstimator(Estimator):
         return params
 
     def _call_input_fn(
-        self, input_fn: Callable[..., Any], mode: str, input_context: Any = None
-    ) -> Any:
+        self, input_fn: InputFn, mode: str, input_context: tf.distribute.InputContext | None = None
+    ) -> tf.data.Dataset | Features | tuple[Features, Labels]:
         if callable(input_fn):
             _require_params(input_fn, "input_fn")
         return super()._call_input_fn(input_fn, mode, input_context)
@@ -101,7 +104,9 @@ class TPUEstimator(Estimator):
         _set(params, "use_tpu", False)
         return params
 
-    def _call_model_fn(self, features: Any, labels: Any, mode: str, config: Any) -> EstimatorSpec:
+    def _call_model_fn(
+        self, features: Features, labels: Labels, mode: str, config: run_config.RunConfig
+    ) -> EstimatorSpec:
         _require_params(self._model_fn, "model_fn")
         logger.info("Running %s on CPU", mode)
         spec = super()._call_model_fn(features, labels, mode, config)
@@ -114,7 +119,7 @@ class TPUEstimator(Estimator):
         )
         return spec._replace(training_hooks=(*spec.training_hooks, rate))
 
-    def _as_estimator_spec(self, result: Any) -> EstimatorSpec:
+    def _as_estimator_spec(self, result: object) -> EstimatorSpec:
         if isinstance(result, TPUEstimatorSpec):
             return result.as_estimator_spec()
         return super()._as_estimator_spec(result)
@@ -160,7 +165,7 @@ def _require_params(function: Callable[..., Any], name: str) -> None:
         )
 
 
-def _set(params: Any, key: str, value: Any) -> None:
+def _set(params: Any, key: str, value: object) -> None:
     """Sets an entry in a dict or in an `HParams`."""
     if not hasattr(params, "set_hparam"):
         params[key] = value

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import tensorflow as tf
 
 from compat import train
+from compat._types import Fetches
 from compat.estimator.arguments import hook_list
 from compat.estimator.spec import EstimatorSpec
+from compat.runtime import Session
+
+# A function and its arguments, by position or by name.
+Call = tuple[Callable[..., Any], Sequence[tf.Tensor] | dict[str, tf.Tensor]]
 
 _Fields = collections.namedtuple(
     "_Fields",
@@ -30,16 +35,16 @@ class TPUEstimatorSpec(_Fields):
     def __new__(
         cls,
         mode: str,
-        predictions: Any = None,
-        loss: Any = None,
-        train_op: Any = None,
-        eval_metrics: Any = None,
+        predictions: tf.Tensor | dict[str, tf.Tensor] | None = None,
+        loss: tf.Tensor | None = None,
+        train_op: tf.Operation | None = None,
+        eval_metrics: Call | None = None,
         export_outputs: dict[str, Any] | None = None,
-        scaffold_fn: Callable[[], Any] | None = None,
-        host_call: Any = None,
-        training_hooks: Iterable[Any] | None = None,
-        evaluation_hooks: Iterable[Any] | None = None,
-        prediction_hooks: Iterable[Any] | None = None,
+        scaffold_fn: Callable[[], train.Scaffold] | None = None,
+        host_call: Call | None = None,
+        training_hooks: Iterable[train.SessionRunHook] | None = None,
+        evaluation_hooks: Iterable[train.SessionRunHook] | None = None,
+        prediction_hooks: Iterable[train.SessionRunHook] | None = None,
     ) -> TPUEstimatorSpec:
         return super().__new__(
             cls,
@@ -77,28 +82,28 @@ class TPUEstimatorSpec(_Fields):
 class _HostCallHook(train.SessionRunHook):
     """Runs a host call's ops with every step, and looks after the summary writers it made."""
 
-    def __init__(self, ops: Any) -> None:
+    def __init__(self, ops: Fetches) -> None:
         self._ops = ops
 
     def begin(self) -> None:
         self._open = tf.compat.v1.get_collection("_SUMMARY_WRITER_V2")
         self._flush = [tf.raw_ops.FlushSummaryWriter(writer=op.inputs[0]) for op in self._open]
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: Session, coord: tf.train.Coordinator) -> None:
         session.run(self._open)
 
-    def before_run(self, run_context: Any) -> Any:
+    def before_run(self, run_context: train.SessionRunContext) -> train.SessionRunArgs:
         return train.SessionRunArgs(self._ops)
 
-    def end(self, session: Any) -> None:
+    def end(self, session: Session) -> None:
         session.run(self._flush)
 
 
-def _call(function: Callable[..., Any], tensors: Any) -> Any:
+def _call(function: Callable[..., Any], tensors: Sequence[tf.Tensor] | dict[str, tf.Tensor]) -> Any:
     return function(**tensors) if isinstance(tensors, dict) else function(*tensors)
 
 
-def _checked_call(call: Any, name: str) -> Any:
+def _checked_call(call: Call | None, name: str) -> Call | None:
     if call is None:
         return None
     if not isinstance(call, tuple | list) or len(call) != 2:
