@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any, Literal
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, TypeAlias
+
+import keras
+
+from compat.train import SessionRunHook
 
 Logs = dict[str, Any]
+StrPath = str | os.PathLike[str]
 Style = Literal["hook", "keras", "paddle"]
 
 
@@ -75,6 +81,9 @@ class Callback:
         """Gets `step` and `batch_size`."""
 
 
+# One callback or hook, or lists of them. Paddle's own callbacks pass for a `Callback`.
+Callbacks: TypeAlias = Callback | keras.callbacks.Callback | SessionRunHook | Sequence["Callbacks"]
+
 EVENTS = tuple(name for name in vars(Callback) if name.startswith("on_"))
 
 
@@ -86,7 +95,7 @@ def fire(callbacks: list[Any], method: str, *arguments: Any) -> None:
             handler(*arguments)
 
 
-def flatten(items: Any) -> Iterator[Any]:
+def flatten(items: object) -> Iterator[Any]:
     """The members of one callback, of None, or of lists of them."""
     if isinstance(items, (list, tuple, Iterator)):
         for item in items:
@@ -95,7 +104,7 @@ def flatten(items: Any) -> Iterator[Any]:
         yield items
 
 
-def style_of(item: Any) -> Style:
+def style_of(item: object) -> Style:
     if isinstance(item, type):
         raise TypeError(f"Got the class {item.__name__}. Pass an instance: {item.__name__}(...).")
     if isinstance(item, Callback):

@@ -3,14 +3,31 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
 
 import keras
 import numpy as np
+import numpy.typing as npt
 import tensorflow as tf
 
+from compat._types import Nest
 from compat.callbacks.checks import whole_number
+
+# An array or a tensor, or lists, tuples and dicts of them.
+Arrays: TypeAlias = npt.ArrayLike | tf.Tensor | Sequence["Arrays"] | Mapping[str, "Arrays"]
+
+
+class Examples(Protocol):
+    """A data set that gives one example for each index."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: int, /) -> Arrays: ...
+
+
+# Arrays with a row for each example, single examples, or ready batches.
+Data: TypeAlias = Arrays | Examples | tf.data.Dataset | Iterable[Arrays]
 
 
 class Batches:
@@ -127,19 +144,19 @@ class Batches:
             )
 
 
-def size_of(batch: Any) -> int | None:
+def size_of(batch: Arrays) -> int | None:
     """The number of rows in a batch's first array."""
     first = next((leaf for leaf in tf.nest.flatten(batch) if leaf is not None), None)
     shape: Any = getattr(first, "shape", ())
     return shape[0] if len(shape) else None
 
 
-def as_fields(value: Any) -> list[Any]:
+def as_fields(value: object) -> list[Any]:
     """One array, or a list or tuple of them, as a list."""
     return [] if value is None else list(value) if isinstance(value, (list, tuple)) else [value]
 
 
-def as_tensors(value: Any, float_dtype: Any) -> Any:
+def as_tensors(value: Any, float_dtype: tf.DType) -> Nest | None:
     """Converts arrays. NumPy's default float64 becomes `float_dtype`."""
     if isinstance(value, Mapping):
         return {key: as_tensors(item, float_dtype) for key, item in value.items()}
@@ -152,14 +169,14 @@ def as_tensors(value: Any, float_dtype: Any) -> Any:
     return tf.cast(tensor, float_dtype) if tensor.dtype == tf.float64 else tensor
 
 
-def _is_numbers(value: Any) -> bool:
+def _is_numbers(value: object) -> bool:
     """Whether it is an array written as nested lists."""
     while isinstance(value, (list, tuple)) and value:
         value = value[0]
     return bool(np.isscalar(value))
 
 
-def _is_array(value: Any) -> bool:
+def _is_array(value: object) -> bool:
     return hasattr(value, "__array__") and hasattr(value, "shape")
 
 
@@ -171,7 +188,7 @@ def _has_length(data: Any) -> bool:
     return True
 
 
-def _holds_columns(data: Any, labelled: bool) -> bool:
+def _holds_columns(data: object, labelled: bool) -> bool:
     """A list of arrays is a list of examples, unless examples would need labels."""
     if isinstance(data, list):
         return labelled and bool(data) and all(map(_is_array, data))
@@ -181,7 +198,7 @@ def _holds_columns(data: Any, labelled: bool) -> bool:
     return bool(leaves) and all(map(_is_array, leaves))
 
 
-def _stack(samples: list[Any], top: bool = True) -> Any:
+def _stack(samples: list[Any], top: bool = True) -> Arrays:
     first = samples[0]
     if isinstance(first, Mapping):
         return {key: _stack([sample[key] for sample in samples], False) for key in first}

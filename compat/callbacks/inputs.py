@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias
 
+import keras
 import tensorflow as tf
 
+from compat._types import Nest
 from compat.callbacks.data import as_fields
+from compat.callbacks.network import Network
 from compat.runtime.internals import callbacks as internals
+
+# The shape and dtype of each input, or of each label.
+Spec: TypeAlias = tf.TensorSpec | keras.KerasTensor
+Specs: TypeAlias = Spec | Sequence[Spec] | Mapping[str, Spec]
 
 
 class Inputs:
@@ -18,7 +25,7 @@ class Inputs:
         described: The inputs' shapes and types as JSON, from their specs or else the first batch.
     """
 
-    def __init__(self, network: Any, inputs: Any, labels: Any) -> None:
+    def __init__(self, network: Network, inputs: Specs | None, labels: Specs | None) -> None:
         specs = _specs("inputs", inputs)
         self._count = len(specs) or None
         self._label_count = len(_specs("labels", labels))
@@ -51,7 +58,7 @@ class Inputs:
             self.described = describe(inputs, any_batch_size=True)
 
 
-def _specs(name: str, given: Any) -> list[Any]:
+def _specs(name: str, given: Specs | None) -> list[Any]:
     specs = list(given.values()) if isinstance(given, Mapping) else as_fields(given)
     if not all(hasattr(spec, "shape") and hasattr(spec, "dtype") for spec in specs):
         raise TypeError(
@@ -60,7 +67,7 @@ def _specs(name: str, given: Any) -> list[Any]:
     return specs
 
 
-def describe(inputs: list[Any], any_batch_size: bool = False) -> Any:
+def describe(inputs: list[Any], any_batch_size: bool = False) -> list[Any] | Literal[False]:
     """False for inputs, such as sparse ones, that this form cannot hold."""
 
     def entry(value: Any) -> Any:
@@ -88,7 +95,7 @@ def specs_of(described: Any) -> Any:
     return tf.TensorSpec(described["shape"], described["dtype"])
 
 
-def zeros_of(described: Any) -> Any:
+def zeros_of(described: Any) -> list[Nest]:
     return tf.nest.map_structure(
         lambda spec: tf.zeros([1 if size is None else size for size in spec.shape], spec.dtype),
         specs_of(described),

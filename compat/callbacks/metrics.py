@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
+from compat._types import Nest
 from compat.callbacks.checks import whole_number
 
 
@@ -18,16 +20,16 @@ class Metric(abc.ABC):
     and `update` gets NumPy arrays.
     """
 
-    def compute(self, *args: Any) -> Any:
+    def compute(self, *args: Any) -> Nest | np.ndarray:
         """Reduces a batch's outputs and labels to what `update` needs."""
         return args
 
     @abc.abstractmethod
-    def update(self, *args: Any) -> Any:
+    def update(self, *args: Any) -> object:
         """Takes in one batch. What it returns, `train_batch` and `eval_batch` return."""
 
     @abc.abstractmethod
-    def accumulate(self) -> Any:
+    def accumulate(self) -> float | list[float]:
         """The value over all batches since `reset`: a number, or a list with one per name."""
 
     @abc.abstractmethod
@@ -53,7 +55,7 @@ class Accuracy(Metric):
         self._name = [stem] if self.maxk == 1 else [f"{stem}_top{k}" for k in self.topk]
         self.reset()
 
-    def compute(self, pred: Any, label: Any, *args: Any) -> Any:
+    def compute(self, pred: npt.ArrayLike, label: npt.ArrayLike, *args: Any) -> np.ndarray:
         """For each example, `max(topk)` flags that mark the rank of its label."""
         scores, label = np.asarray(pred), np.asarray(label)
         if label.shape == scores.shape and label.shape[-1] > 1:
@@ -66,7 +68,7 @@ class Accuracy(Metric):
         ranking = np.argsort(-scores, axis=-1, kind="stable")[..., : self.maxk]
         return (ranking == label.reshape(*scores.shape[:-1], 1)).astype("float32")
 
-    def update(self, correct: Any, *args: Any) -> Any:
+    def update(self, correct: npt.ArrayLike, *args: Any) -> float | list[float]:
         """Takes the result of `compute`, and returns that batch's own accuracy."""
         flags = np.asarray(correct, "float64")
         flags = flags.reshape(-1, flags.shape[-1])
@@ -75,7 +77,7 @@ class Accuracy(Metric):
         self._seen += len(flags)
         return self._rates(hits, len(flags))
 
-    def accumulate(self) -> Any:
+    def accumulate(self) -> float | list[float]:
         return self._rates(self._hits, self._seen)
 
     def reset(self) -> None:
@@ -86,6 +88,6 @@ class Accuracy(Metric):
         return self._name
 
     @staticmethod
-    def _rates(hits: Any, seen: int) -> Any:
+    def _rates(hits: np.ndarray, seen: int) -> float | list[float]:
         rates = list(hits / max(seen, 1))
         return rates if len(rates) > 1 else rates[0]

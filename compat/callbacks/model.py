@@ -14,12 +14,12 @@ import tensorflow as tf
 from compat.callbacks.builtin.checkpoint import ModelCheckpoint
 from compat.callbacks.builtin.progress import ProgBarLogger
 from compat.callbacks.builtin.scheduler import LRScheduler
-from compat.callbacks.callback import Logs, fire, flatten, style_of
+from compat.callbacks.callback import Callbacks, Logs, StrPath, fire, flatten, style_of
 from compat.callbacks.checks import one_of, whole_number
-from compat.callbacks.data import Batches, as_fields, as_tensors
-from compat.callbacks.inputs import zeros_of
-from compat.callbacks.network import is_built
-from compat.callbacks.objectives import Metrics, as_loss
+from compat.callbacks.data import Arrays, Batches, Data, as_fields, as_tensors
+from compat.callbacks.inputs import Specs, zeros_of
+from compat.callbacks.network import Network, is_built
+from compat.callbacks.objectives import AnyMetric, Metrics, as_loss
 from compat.callbacks.optimizer import OptimizerView
 from compat.callbacks.passes import Passes, output_arrays
 from compat.callbacks.stateful import ModelState
@@ -39,7 +39,9 @@ class Model(ModelState):
         labels: The same for the labels.
     """
 
-    def __init__(self, network: Any, inputs: Any = None, labels: Any = None) -> None:
+    def __init__(
+        self, network: Network, inputs: Specs | None = None, labels: Specs | None = None
+    ) -> None:
         if not isinstance(network, (keras.Layer, tf.Module)) or not callable(network):
             raise TypeError(
                 f"network must be a Keras layer or a tf.Module with __call__, but is {network!r}."
@@ -53,10 +55,10 @@ class Model(ModelState):
 
     def prepare(
         self,
-        optimizer: Any = None,
-        loss: Any = None,
-        metrics: Any = None,
-        amp_configs: Any = None,
+        optimizer: keras.Optimizer | OptimizerView | str | None = None,
+        loss: str | Callable[..., Any] | None = None,
+        metrics: AnyMetric | str | Sequence[AnyMetric | str] | None = None,
+        amp_configs: str | dict[str, str] | None = None,
         *,
         run_eagerly: bool = False,
         jit_compile: bool = False,
@@ -86,7 +88,7 @@ class Model(ModelState):
         if optimizer is not None and not isinstance(optimizer, keras.Optimizer):
             raise TypeError(f"optimizer must be a Keras 3 optimizer, but is {optimizer!r}.")
 
-        def compile(step: Any) -> Any:
+        def compile(step: Callable[..., Any]) -> Callable[..., Any]:
             # TensorFlow warns of retracing by code object, which all our steps share. A partial
             # is counted by itself.
             return tf.function(
@@ -111,19 +113,19 @@ class Model(ModelState):
 
     def fit(
         self,
-        train_data: Any = None,
-        eval_data: Any = None,
+        train_data: Data | None = None,
+        eval_data: Data | None = None,
         batch_size: int | Sequence[int] = 1,
         epochs: int = 1,
         eval_freq: int = 1,
         log_freq: int = 10,
-        save_dir: Any = None,
+        save_dir: StrPath | None = None,
         save_freq: int = 1,
         verbose: int = 2,
         drop_last: bool = False,
         shuffle: bool = True,
         num_workers: int = 0,
-        callbacks: Any = None,
+        callbacks: Callbacks | None = None,
         accumulate_grad_batches: int = 1,
         num_iters: int | None = None,
     ) -> None:
@@ -163,12 +165,12 @@ class Model(ModelState):
 
     def evaluate(
         self,
-        eval_data: Any,
+        eval_data: Data,
         batch_size: int = 1,
         log_freq: int = 10,
         verbose: int = 2,
         num_workers: int = 0,
-        callbacks: Any = None,
+        callbacks: Callbacks | None = None,
         num_iters: int | None = None,
     ) -> Logs:
         """Returns the metrics over all batches, and as `loss` a list with the last batch's."""
@@ -184,12 +186,12 @@ class Model(ModelState):
 
     def predict(
         self,
-        test_data: Any,
+        test_data: Data,
         batch_size: int = 1,
         num_workers: int = 0,
         stack_outputs: bool = False,
         verbose: int = 1,
-        callbacks: Any = None,
+        callbacks: Callbacks | None = None,
     ) -> list[Any]:
         """Returns, for each output, a tuple of its batches, or with `stack_outputs` one array."""
         batches = Batches("test_data", test_data, batch_size, labelled=False)
@@ -198,7 +200,9 @@ class Model(ModelState):
             outputs = list(zip(*passes.predict(batches)))
         return [np.concatenate(each) for each in outputs] if stack_outputs else outputs
 
-    def train_batch(self, inputs: Any, labels: Any = None, update: bool = True) -> Any:
+    def train_batch(
+        self, inputs: Arrays, labels: Arrays | None = None, update: bool = True
+    ) -> list[Any] | tuple[list[np.ndarray], list[Any]]:
         """Returns the list of losses, paired with the metrics' list if there are metrics.
 
         Without `update`, the gradients are kept and added to those of the next update.
@@ -207,15 +211,17 @@ class Model(ModelState):
         self._steps.look_at_weights()
         return _report(self._step("train", as_fields(inputs), as_fields(labels), update=update))
 
-    def eval_batch(self, inputs: Any, labels: Any = None) -> Any:
+    def eval_batch(
+        self, inputs: Arrays, labels: Arrays | None = None
+    ) -> list[Any] | tuple[list[np.ndarray], list[Any]]:
         """Returns what `train_batch` does, or the metrics' list alone if there is no loss."""
         return _report(self._step("eval", as_fields(inputs), as_fields(labels)))
 
-    def predict_batch(self, inputs: Any) -> list[Any]:
+    def predict_batch(self, inputs: Arrays) -> list[np.ndarray]:
         """Returns an array for each output."""
         return output_arrays(self._step("predict", as_fields(inputs), []))
 
-    def save(self, path: Any, training: bool = True) -> None:
+    def save(self, path: StrPath, training: bool = True) -> None:
         with self._uninterrupted:
             super().save(path, training)
 
@@ -237,7 +243,7 @@ class Model(ModelState):
         return outcome
 
     def _metrics_name(self) -> list[str]:
-        return (["loss"] if self._steps.loss else []) + self._steps.metrics.names
+        return self._steps.log_names
 
     def _require_training(self) -> OptimizerView:
         if self._optimizer is None or self._steps.loss is None:
@@ -246,12 +252,23 @@ class Model(ModelState):
 
     @contextlib.contextmanager
     def _call(
-        self, callbacks: list[Any], params: Logs, num_iters: int | None = None, save_dir: Any = None
+        self,
+        callbacks: list[Any],
+        params: Logs,
+        num_iters: int | None = None,
+        save_dir: StrPath | None = None,
     ) -> Iterator[Passes]:
         """A callback may itself call `evaluate` or `predict`, so the outer call's state is kept."""
         outer = self._passes, self._cleanup, self._save_dir, self._uninterrupted
-        self._passes, self._cleanup = Passes(self, callbacks, num_iters), contextlib.ExitStack()
-        self._save_dir = save_dir
+        self._passes = Passes(
+            callbacks,
+            num_iters,
+            control=self,
+            layout=self._inputs,
+            steps=lambda: self._steps,
+            take_step=self._step,
+        )
+        self._cleanup, self._save_dir = contextlib.ExitStack(), save_dir
         try:
             with self._cleanup:
                 fire(callbacks, "set_model", self)
@@ -267,7 +284,9 @@ class Model(ModelState):
             self._at_exit(self._uninterrupted.uninstall)
 
 
-def _with_progress(callbacks: Any, log_freq: int, verbose: int, num_workers: int) -> list[Any]:
+def _with_progress(
+    callbacks: Callbacks | None, log_freq: int, verbose: int, num_workers: int
+) -> list[Any]:
     if num_workers:
         warn_once("num_workers has no effect. To load in parallel, use tf.data's map and prefetch.")
     listed = list(flatten(callbacks))
@@ -287,7 +306,9 @@ def _includes(callbacks: list[Any], cls: type) -> bool:
     return any(isinstance(each, cls) for each in members)
 
 
-def _params(batch_size: int, epochs: Any, steps: Any, verbose: int, metrics: list[str]) -> Logs:
+def _params(
+    batch_size: int, epochs: int | None, steps: int | None, verbose: int, metrics: list[str]
+) -> Logs:
     return {
         "batch_size": batch_size,
         "epochs": epochs,
@@ -297,7 +318,7 @@ def _params(batch_size: int, epochs: Any, steps: Any, verbose: int, metrics: lis
     }
 
 
-def _report(outcome: Outcome) -> Any:
+def _report(outcome: Outcome) -> list[Any] | tuple[list[np.ndarray], list[Any]]:
     losses = [np.asarray(loss) for loss in outcome.losses]
     if losses and outcome.metric_returns:
         return losses, outcome.metric_returns

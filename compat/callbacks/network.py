@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import keras
 import tensorflow as tf
+
+from compat._types import Nest
+
+Network: TypeAlias = keras.Layer | tf.Module
+Weight: TypeAlias = keras.Variable | tf.Variable
 
 _VARIABLES = (keras.Variable, tf.Variable)
 _MODULES = (keras.Layer, tf.Module)
 _NOT_MODULES = (keras.Metric, keras.Optimizer)
 
 
-def named_weights(network: Any) -> dict[str, Any]:
+def named_weights(network: Network) -> dict[str, Weight]:
     """Every weight under its attribute path, such as `encoder/0/kernel`.
 
     Unlike a Keras variable's own path, this is the same in every process.
@@ -26,20 +31,20 @@ def named_weights(network: Any) -> dict[str, Any]:
     return dict(sorted(found, key=lambda item: rank.get(id(item[1]), len(rank))))
 
 
-def weights_of(network: Any) -> list[Any]:
+def weights_of(network: Network) -> list[Weight]:
     return list(named_weights(network).values())
 
 
-def trainable_weights_of(network: Any) -> list[Any]:
+def trainable_weights_of(network: Network) -> list[Weight]:
     return [weight for weight in weights_of(network) if weight.trainable]
 
 
-def layers_of(network: Any) -> list[Any]:
+def layers_of(network: Network) -> list[keras.Layer]:
     """The Keras layers at any depth, the network itself included if it is one."""
     return [member for _, member in _members(network) if isinstance(member, keras.Layer)]
 
 
-def penalties_of(network: Any) -> list[Any]:
+def penalties_of(network: Network) -> list[tf.Tensor]:
     """What Keras layers add to the loss, with regularizers and `add_loss`."""
     if isinstance(network, keras.Layer):
         return list(network.losses)
@@ -48,23 +53,23 @@ def penalties_of(network: Any) -> list[Any]:
     return [penalty for layer in layers if id(layer) not in inner for penalty in layer.losses]
 
 
-def is_built(network: Any) -> bool:
+def is_built(network: Network) -> bool:
     if isinstance(network, keras.Layer):
         return bool(network.built)
     return all(layer.built for layer in layers_of(network)) and bool(weights_of(network))
 
 
-def build_optimizer(optimizer: Any, network: Any) -> None:
+def build_optimizer(optimizer: keras.Optimizer, network: Network) -> None:
     """Makes the state that Keras would make only in the first update."""
     if not getattr(optimizer, "built", True) and (weights := trainable_weights_of(network)):
         with keras.name_scope(optimizer.name):
             optimizer.build(weights)
 
 
-def _members(network: Any) -> Iterator[tuple[str, Any]]:
+def _members(network: Network) -> Iterator[tuple[str, Any]]:
     seen: set[int] = set()
 
-    def visit(path: str, node: Any) -> Iterator[tuple[str, Any]]:
+    def visit(path: str, node: object) -> Iterator[tuple[str, Any]]:
         if id(node) in seen or isinstance(node, _NOT_MODULES):
             return
         if isinstance(node, _VARIABLES + _MODULES):
@@ -76,7 +81,7 @@ def _members(network: Any) -> Iterator[tuple[str, Any]]:
     return visit("", network)
 
 
-def _children(node: Any) -> list[tuple[Any, Any]]:
+def _children(node: object) -> list[tuple[Any, Any]]:
     if isinstance(node, (keras.Sequential, keras.Function)) and isinstance(node, keras.Model):
         # Layers without weights take no number, so that adding dropout renames nothing.
         weighted = [layer for layer in node.layers if layer.weights]
@@ -102,7 +107,7 @@ class Caller:
         arity: How many positional arguments it requires. None if it takes any number.
     """
 
-    def __init__(self, network: Any) -> None:
+    def __init__(self, network: Network) -> None:
         self._network = network
         is_layer = isinstance(network, keras.Layer)
         parameters = inspect.signature(network.call if is_layer else network).parameters
@@ -122,7 +127,7 @@ class Caller:
             for name, each in list(parameters.items())[1:]
         )
 
-    def __call__(self, inputs: Sequence[Any], training: bool) -> Any:
+    def __call__(self, inputs: Sequence[Any], training: bool) -> Nest:
         if len(inputs) > 1 and self._takes_one:
             inputs = [list(inputs)]
         elif len(inputs) == 1 and (self.arity or 1) > 1 and isinstance(inputs[0], (list, tuple)):

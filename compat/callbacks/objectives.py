@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 import keras
 import numpy as np
 import tensorflow as tf
 
 from compat.callbacks.data import as_fields
+from compat.callbacks.metrics import Metric
 from compat.runtime.internals import callbacks as internals
 
 Loss = Callable[[list[Any], list[Any]], list[Any]]
+# A Keras metric, or an object with the methods of `Metric`.
+AnyMetric: TypeAlias = keras.Metric | Metric
 _PROTOCOL = ("update", "accumulate", "reset", "name")
 
 
-def as_loss(loss: Any) -> Loss:
+def as_loss(loss: str | Callable[..., Any]) -> Loss:
     """A function from the lists of outputs and labels to a list of scalars."""
     if isinstance(loss, str):
         loss = keras.losses.get(loss)
@@ -39,7 +42,7 @@ def as_loss(loss: Any) -> Loss:
     return compute
 
 
-def _takes_labels_first(loss: Any) -> bool:
+def _takes_labels_first(loss: Callable[..., Any]) -> bool:
     try:
         return next(iter(inspect.signature(loss).parameters), None) == "y_true"
     except ValueError:  # a built-in without a signature
@@ -64,7 +67,7 @@ def _keras_arguments(outputs: list[Any], labels: list[Any]) -> list[tuple[Any, .
 class Metrics:
     """A model's metrics. Keras's are updated inside the step, and Paddle's after it."""
 
-    def __init__(self, metrics: Any) -> None:
+    def __init__(self, metrics: AnyMetric | str | Sequence[AnyMetric | str] | None) -> None:
         self.members = [_as_metric(metric) for metric in as_fields(metrics)]
         self.need_outputs = not all(map(_is_keras, self.members))
         self.names = [name for metric in self.members for name in _names(metric)]
@@ -111,7 +114,7 @@ class Metrics:
         return returned, logs
 
 
-def _is_keras(metric: Any) -> bool:
+def _is_keras(metric: object) -> bool:
     return hasattr(metric, "update_state")
 
 
@@ -119,7 +122,7 @@ def _names(metric: Any) -> list[str]:
     return [metric.name] if _is_keras(metric) else as_fields(metric.name())
 
 
-def _as_metric(metric: Any) -> Any:
+def _as_metric(metric: AnyMetric | str) -> Any:
     if metric in ("accuracy", "acc"):
         return keras.metrics.MeanMetricWrapper(_accuracy_by_shape, name=metric)
     if isinstance(metric, str):
@@ -137,7 +140,7 @@ def _as_metric(metric: Any) -> Any:
     )
 
 
-def _accuracy_by_shape(y_true: Any, y_pred: Any) -> Any:
+def _accuracy_by_shape(y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
     """What the name "accuracy" means to Keras's `compile`."""
     if y_pred.shape.rank == 1 or y_pred.shape[-1] == 1:
         return keras.metrics.binary_accuracy(y_true, y_pred)

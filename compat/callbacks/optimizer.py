@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from compat._types import FloatLike, IntLike
 from compat.runtime.internals import callbacks as internals
 
 _KerasSchedule: Any = keras.optimizers.schedules.LearningRateSchedule
@@ -21,14 +22,14 @@ class SteppedSchedule(_KerasSchedule):
     At other times it follows the optimizer's updates as usual, on from where it was left.
     """
 
-    def __init__(self, schedule: Any, optimizer: Any) -> None:
+    def __init__(self, schedule: _KerasSchedule, optimizer: keras.Optimizer) -> None:
         self.schedule = schedule
         self._iterations = internals.schedule_clock(optimizer)
         self._held = tf.Variable(False, trainable=False)
         # The position while held, and otherwise its distance from the optimizer's count.
         self._offset = tf.Variable(0, dtype=tf.int64, trainable=False)
 
-    def __call__(self, step: Any = None) -> Any:
+    def __call__(self, step: IntLike | None = None) -> tf.Tensor:
         count = tf.cast(self._iterations if step is None else step, tf.int64)
         return self.schedule(self._offset + tf.where(self._held, tf.zeros_like(count), count))
 
@@ -60,21 +61,21 @@ class SteppedSchedule(_KerasSchedule):
         return {"schedule": keras.optimizers.schedules.serialize(self.schedule)}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Any:
+    def from_config(cls, config: dict[str, Any]) -> _KerasSchedule:
         return keras.optimizers.schedules.deserialize(config["schedule"])
 
 
 class _PolledScheduler:
     """Carries the rate of a scheduler that lives in Python into compiled steps."""
 
-    def __init__(self, scheduler: Any) -> None:
+    def __init__(self, scheduler: Callable[[], float]) -> None:
         self.scheduler = scheduler
         self._rate = tf.Variable(float(scheduler()), trainable=False)
 
     def poll(self) -> None:
         self._rate.assign(float(self.scheduler()))
 
-    def __call__(self) -> Any:
+    def __call__(self) -> tf.Tensor:
         if tf.executing_eagerly():
             self.poll()
         return self._rate.read_value()
@@ -86,7 +87,7 @@ class OptimizerView:
     keras_optimizer: Any
     first_rate: float | None
 
-    def __init__(self, optimizer: Any) -> None:
+    def __init__(self, optimizer: keras.Optimizer) -> None:
         vars(self)["keras_optimizer"] = optimizer
         vars(self)["first_rate"] = None if self.scheduler is not None else self.get_lr()
 
@@ -150,6 +151,6 @@ class OptimizerView:
             hold(False)
 
 
-def _as_float(rate: Any) -> float:
+def _as_float(rate: FloatLike) -> float:
     """0.1 rather than 0.10000000149, which is what float32 makes of it."""
     return float(str(np.asarray(rate)[()]))

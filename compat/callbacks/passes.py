@@ -4,21 +4,29 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import tensorflow as tf
 
 from compat.callbacks.callback import Logs, fire
 from compat.callbacks.data import Batches
-from compat.callbacks.steps import Outcome
+from compat.callbacks.inputs import Inputs
+from compat.callbacks.steps import Outcome, Steps
 
-if TYPE_CHECKING:
-    from compat.callbacks.model import Model
+
+class Stoppable(Protocol):
+    """Where callbacks ask for `fit` to end."""
+
+    stop_training: bool
 
 
 class Passes:
     """Adapters find it in `model._passes`, and use these attributes.
+
+    Args:
+        steps: Returns the model's present steps, which a callback may replace by calling `prepare`.
+        take_step: Takes a phase, inputs, labels, the names wanted, and whether to update.
 
     Attributes:
         first_epoch: May be set in `on_train_begin`.
@@ -30,7 +38,16 @@ class Passes:
         cancelled: Whether the step that has been announced is not to be taken.
     """
 
-    def __init__(self, model: Model, callbacks: list[Any], num_iters: int | None = None) -> None:
+    def __init__(
+        self,
+        callbacks: list[Any],
+        num_iters: int | None,
+        *,
+        control: Stoppable,
+        layout: Inputs,
+        steps: Callable[[], Steps],
+        take_step: Callable[[str, list[Any], list[Any], frozenset[str], bool], Outcome],
+    ) -> None:
         self.first_epoch = 0
         self.evaluates_next = False
         self.inputs: list[Any] = []
@@ -40,14 +57,15 @@ class Passes:
         self.outcome = Outcome()
         self.halted: str | None = None
         self.cancelled = False
-        self._model = model
+        self._control, self._layout = control, layout
+        self._steps, self._take_step = steps, take_step
         self._callbacks = callbacks
         self._iters_left = num_iters
 
     def fit(
         self, train: Batches, held_out: Batches | None, epochs: int, eval_freq: int, group: int
     ) -> None:
-        callbacks, model = self._callbacks, self._model
+        callbacks = self._callbacks
         logs: Logs = {}
         fire(callbacks, "on_train_begin", None)
         for epoch in range(self.first_epoch, epochs):
@@ -55,17 +73,17 @@ class Passes:
             try:
                 logs = self._pass("train", train, group=group)
             finally:
-                model._steps.drop_pending()
+                self._steps().drop_pending()
             self.evaluates_next = held_out is not None and epoch % eval_freq == 0
             fire(callbacks, "on_epoch_end", epoch, logs)
             if held_out is not None and self.evaluates_next:
                 logs = self.evaluate(held_out, held_out.steps)
-            if model.stop_training:
+            if self._control.stop_training:
                 break
         fire(callbacks, "on_train_end", logs)
 
     def evaluate(self, batches: Batches, steps: int | None) -> Logs:
-        names = self._model._metrics_name()
+        names = self._steps().log_names
         fire(self._callbacks, "on_eval_begin", {"steps": steps, "metrics": names})
         logs = self._pass("eval", batches)
         fire(self._callbacks, "on_eval_end", logs)
@@ -87,14 +105,14 @@ class Passes:
         group: int = 1,
         collect: Callable[[list[Any]], None] | None = None,
     ) -> Logs:
-        model, steps = self._model, self._model._steps
+        steps = self._steps()
         reset = (lambda: None) if phase == "predict" else steps.metrics.reset
         logs: Logs = {}
         steps.look_at_weights()
         reset()
         try:
             for index, (fields, update) in enumerate(_in_groups(batches, group)):
-                self.inputs, labels = model._inputs.split(
+                self.inputs, labels = self._layout.split(
                     fields, steps.call.arity, labelled=phase != "predict"
                 )
                 previous = logs if phase == "predict" else None
@@ -102,7 +120,7 @@ class Passes:
                 if self.cancelled:
                     self.cancelled = False
                     break
-                outcome = model._step(phase, self.inputs, labels, self.wanted[phase], update)
+                outcome = self._take_step(phase, self.inputs, labels, self.wanted[phase], update)
                 self.outcome, logs = outcome, logs_of(outcome, index)
                 if collect is not None:
                     collect(output_arrays(outcome))
@@ -120,7 +138,7 @@ class Passes:
         self._iters_left -= 1
         if self._iters_left:
             return False
-        self._iters_left, self._model.stop_training = None, True
+        self._iters_left, self._control.stop_training = None, True
         return True
 
 
@@ -129,7 +147,7 @@ def logs_of(outcome: Outcome, index: int) -> Logs:
     return {**losses, **outcome.metrics, "step": index, "batch_size": outcome.size}
 
 
-def output_arrays(outcome: Outcome) -> list[Any]:
+def output_arrays(outcome: Outcome) -> list[np.ndarray]:
     outputs = outcome.outputs
     flat = list(outputs.values()) if isinstance(outputs, dict) else tf.nest.flatten(outputs)
     return [each.numpy() if hasattr(each, "numpy") else np.asarray(each) for each in flat]

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import keras
 import tensorflow as tf
 
+from compat._types import Nest
 from compat.callbacks import saving
-from compat.callbacks.inputs import Inputs, specs_of, zeros_of
-from compat.callbacks.network import Caller, is_built, weights_of
+from compat.callbacks.callback import StrPath
+from compat.callbacks.inputs import Inputs, Specs, specs_of, zeros_of
+from compat.callbacks.network import Caller, Network, Weight, is_built, weights_of
 from compat.callbacks.optimizer import OptimizerView
 
 
 class ModelState:
-    def __init__(self, network: Any, inputs: Any = None, labels: Any = None) -> None:
+    def __init__(
+        self, network: Network, inputs: Specs | None = None, labels: Specs | None = None
+    ) -> None:
         self.network = network
         self.mode = "train"
         self.stop_training = False
@@ -26,15 +31,15 @@ class ModelState:
         self._cleanup = contextlib.ExitStack()
 
     @property
-    def optimizer(self) -> Any:
+    def optimizer(self) -> keras.Optimizer | None:
         """The Keras optimizer, or None."""
         return None if self._optimizer is None else self._optimizer.keras_optimizer
 
-    def parameters(self) -> list[Any]:
+    def parameters(self) -> list[Weight]:
         """The network's weights, trainable or not."""
         return weights_of(self.network)
 
-    def save(self, path: Any, training: bool = True) -> None:
+    def save(self, path: StrPath, training: bool = True) -> None:
         """Writes the weights and the optimizer's state as a checkpoint with the prefix `path`.
 
         It appears whole or not at all. Weights that have turned NaN or infinite replace no finite
@@ -56,7 +61,9 @@ class ModelState:
         call = Caller(self.network)
         saving.export(path, self.network, lambda *inputs: call(inputs, False), specs_of(described))
 
-    def load(self, path: Any, skip_mismatch: bool = False, reset_optimizer: bool = False) -> None:
+    def load(
+        self, path: StrPath, skip_mismatch: bool = False, reset_optimizer: bool = False
+    ) -> None:
         """Restores what `save` wrote, or else raises and changes no weight.
 
         Args:
@@ -75,7 +82,7 @@ class ModelState:
             self._inputs.described = self._inputs.described or described
         stored.load(self.network, None if reset_optimizer else self._optimizer, skip_mismatch)
 
-    def _build(self, inputs: Any) -> None:
+    def _build(self, inputs: Sequence[Nest | None]) -> None:
         with tf.init_scope():
             Caller(self.network)(inputs, False)
 

@@ -9,9 +9,11 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat._types import Nest
 from compat.callbacks.data import as_fields, as_tensors, size_of
 from compat.callbacks.network import (
     Caller,
+    Network,
     is_built,
     penalties_of,
     trainable_weights_of,
@@ -49,7 +51,7 @@ class Outcome:
 class Steps:
     def __init__(
         self,
-        network: Any,
+        network: Network,
         optimizer: OptimizerView | None,
         loss: Loss | None,
         metrics: Metrics,
@@ -63,6 +65,11 @@ class Steps:
         self._pending: list[Any] | None = None
         self._trained: list[int] | None = None
         self.look_at_weights()
+
+    @property
+    def log_names(self) -> list[str]:
+        """The keys of the loss and the metrics in the logs."""
+        return (["loss"] if self.loss else []) + self.metrics.names
 
     def look_at_weights(self) -> None:
         """Drops the compiled steps if layers have been frozen or unfrozen since they were made."""
@@ -176,7 +183,7 @@ class Steps:
         self.optimizer.apply_gradients(zip(gradients, trainable_weights_of(self._network)))
 
 
-def _output_list(outputs: Any) -> list[Any]:
+def _output_list(outputs: Nest | None) -> list[Any]:
     return [outputs] if isinstance(outputs, Mapping) else as_fields(outputs)
 
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import functools
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+import keras
 import tensorflow as tf
 
-from compat.callbacks.network import layers_of, weights_of
+from compat._types import Gradient
+from compat.callbacks.network import Network, Weight, layers_of, weights_of
 from compat.train.native.variables import name_of
 
 _GRADIENTS = "gradients/"
@@ -42,7 +44,7 @@ class Taps:
     path, whose leading parts may be left out, as in `gradients/hidden/kernel`.
     """
 
-    def __init__(self, network: Any, names: Iterable[str]) -> None:
+    def __init__(self, network: Network, names: Iterable[str]) -> None:
         self._network = network
         self._names = sorted(names)
         self.gradient_names = [name for name in self._names if name.startswith(_GRADIENTS)]
@@ -80,7 +82,9 @@ class Taps:
         return vars(self._replica).pop("values", {})
 
     @tf.autograph.experimental.do_not_convert
-    def note_gradients(self, gradients: Any, weights: Any, optimizer: Any) -> None:
+    def note_gradients(
+        self, gradients: Sequence[Gradient], weights: Sequence[Weight], optimizer: keras.Optimizer
+    ) -> None:
         """Takes gradients as the optimizer does, and undoes its loss scaling."""
         for name in self.gradient_names:
             path = name.removeprefix(_GRADIENTS)
@@ -92,7 +96,7 @@ class Taps:
                 self.noted[name] = gradient / tf.cast(optimizer.scale_loss(1.0), gradient.dtype)
 
 
-def names_on_offer(network: Any, phase: str) -> Iterator[str]:
+def names_on_offer(network: Network, phase: str) -> Iterator[str]:
     yield from (layer.name for layer in layers_of(network) if type(layer).__name__ != "InputLayer")
     if phase == "train":
         yield from (_GRADIENTS + name_of(w) for w in weights_of(network) if w.trainable)

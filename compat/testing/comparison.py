@@ -9,8 +9,8 @@ import numpy as np
 
 
 def assert_runs_match(
-    expected: Any,
-    actual: Any,
+    expected: object,
+    actual: object,
     *,
     names: str | Iterable[str] | None = None,
     rtol: float = 1e-4,
@@ -57,7 +57,7 @@ def assert_runs_match(
         )
 
 
-def _steps_of(run: Any, side: str) -> list[Mapping[str, Any]]:
+def _steps_of(run: object, side: str) -> list[Mapping[str, Any]]:
     steps = getattr(run, "steps", run)
     if isinstance(steps, (str, bytes, Mapping)) or not isinstance(steps, Iterable):
         raise TypeError(
@@ -68,7 +68,7 @@ def _steps_of(run: Any, side: str) -> list[Mapping[str, Any]]:
 
 
 def difference(
-    want: Any, got: Any, name: str, rtol: float, atol: float, *, equal_nan: bool = False
+    want: object, got: object, name: str, rtol: float, atol: float, *, equal_nan: bool = False
 ) -> str | None:
     """Says where two nested values first differ. One number matches a list of that number."""
     if isinstance(want, Mapping) and isinstance(got, Mapping):

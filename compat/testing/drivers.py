@@ -17,6 +17,7 @@ import numpy as np
 import tensorflow as tf
 
 from compat import callbacks, estimator, train
+from compat._types import Fetch
 
 v1 = tf.compat.v1
 
@@ -40,7 +41,7 @@ class Job:
 Hooks = Callable[[], list[Any]]
 
 
-def _graph_model(label: Any) -> tuple[Any, Any]:
+def _graph_model(label: tf.Tensor) -> tuple[tf.Tensor, tf.Operation]:
     kernel = v1.get_variable(KERNEL, initializer=tf.zeros((1, 1)), use_resource=True)
     loss = tf.reduce_mean(tf.square(kernel - label), name="loss")
     with tf.control_dependencies([loss]):
@@ -48,13 +49,13 @@ def _graph_model(label: Any) -> tuple[Any, Any]:
         return loss, optimizer.minimize(loss, v1.train.get_or_create_global_step())
 
 
-def _network() -> Any:
+def _network() -> keras.Model:
     inputs = keras.Input((1,))
     dense = keras.layers.Dense(1, use_bias=False, kernel_initializer="zeros", name="dense")
     return keras.Model(inputs, dense(inputs))
 
 
-def _loop(session: Any, step: Any, key: Any, job: Job) -> None:
+def _loop(session: train.MonitoredSession, step: Fetch, key: tf.Tensor | str, job: Job) -> None:
     with session:
         for label in job.labels():
             if session.should_stop():
@@ -74,7 +75,7 @@ def _native(wrap: Callable[[Any], Any], job: Job, hooks: Hooks) -> None:
     network = _network()
     (kernel,) = network.weights
 
-    def step(label: Any) -> dict[str, Any]:
+    def step(label: tf.Tensor) -> dict[str, Any]:
         with tf.GradientTape() as tape:
             loss = tf.reduce_mean(tf.square(network(tf.ones((1, 1))) - label))
         kernel.assign_sub(_RATE * tape.gradient(loss, kernel))
@@ -85,11 +86,11 @@ def _native(wrap: Callable[[Any], Any], job: Job, hooks: Hooks) -> None:
 
 
 def _estimator(job: Job, hooks: Hooks) -> None:
-    def model_fn(features: Any, mode: str) -> Any:
+    def model_fn(features: tf.Tensor, mode: str) -> estimator.EstimatorSpec:
         loss, train_op = _graph_model(features)
         return estimator.EstimatorSpec(mode, loss=loss, train_op=train_op)
 
-    def input_fn() -> Any:
+    def input_fn() -> tf.data.Dataset:
         return tf.data.Dataset.from_tensor_slices(job.labels())
 
     config = estimator.RunConfig(
@@ -103,7 +104,7 @@ def _estimator(job: Job, hooks: Hooks) -> None:
         model.train(input_fn, hooks(), steps=len(job.labels()))
 
 
-def _batches(job: Job) -> Any:
+def _batches(job: Job) -> tf.data.Dataset:
     labels = job.labels(epochs=1)
     return tf.data.Dataset.from_tensor_slices((np.ones_like(labels), labels))
 

@@ -8,6 +8,7 @@ import io
 import numbers
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -90,7 +91,7 @@ def check_hook(
     agrees(Job(tuple(5 * step % 7 - 3 for step in range(max_steps))))
 
 
-def _check_arguments(make_hook: Any, drivers: list[str], max_steps: int) -> None:
+def _check_arguments(make_hook: object, drivers: list[str], max_steps: int) -> None:
     if not callable(make_hook):
         raise TypeError(
             "Each run needs a new hook, so pass a class or a function, as in "
@@ -107,9 +108,9 @@ def _check_arguments(make_hook: Any, drivers: list[str], max_steps: int) -> None
         )
 
 
-def _jobs(strategies: Any, max_steps: int) -> Any:
+def _jobs(strategies: ModuleType, max_steps: int) -> Any:
     @strategies.composite
-    def jobs(draw: Any) -> Job:
+    def jobs(draw: Callable[..., Any]) -> Job:
         epochs = draw(strategies.integers(1, min(3, max_steps)))
         length = draw(strategies.integers(1, max_steps // epochs))
         targets = draw(strategies.tuples(*[strategies.integers(-8, 8)] * length))
@@ -133,7 +134,11 @@ class _Witness(RecordingHook):
 
 
 def _behaviour(
-    driver: str, job: Job, make_hook: Callable[[], Any], observe: Any, raises: Errors
+    driver: str,
+    job: Job,
+    make_hook: Callable[[], Any],
+    observe: Callable[[Any], object] | None,
+    raises: Errors,
 ) -> tuple[str, dict[str, Any]]:
     hooks, witness, printed, raised = [], _Witness(job), io.StringIO(), None
 
@@ -161,7 +166,7 @@ def _behaviour(
     return driver, {**seen, "hook": state, "printed lines": printed.getvalue().splitlines()}
 
 
-def _data(value: Any) -> Any:
+def _data(value: object) -> object:
     """Keeps numbers, text and arrays. Tensors, sessions and the like differ by their nature."""
     if isinstance(value, Mapping):
         return {key: _data(item) for key, item in value.items() if _data(key) is not None}

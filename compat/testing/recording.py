@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from compat.callbacks.callback import EVENTS, Callback
+from compat._types import Fetch
+from compat.callbacks.callback import EVENTS, Callback, Logs
+from compat.runtime import Session
 from compat.train import SessionRunArgs, SessionRunContext, SessionRunHook, SessionRunValues
 from compat.train.native.shadow import ShadowGraph
 from compat.train.native.variables import is_variable
@@ -54,7 +56,7 @@ class RecordingHook(SessionRunHook):
         self._after = {label: fetch for label, fetch in found.items() if is_variable(fetch)}
         self._during = {label: found[label] for label in found if label not in self._after}
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: Session, coord: tf.train.Coordinator) -> None:
         self.events.append("after_create_session")
 
     def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
@@ -68,11 +70,11 @@ class RecordingHook(SessionRunHook):
             values.update(run_context.session.run(self._after))
         self.steps.append({label: copy.deepcopy(values[label]) for label in self._fetches})
 
-    def end(self, session: Any) -> None:
+    def end(self, session: Session) -> None:
         self.events.append("end")
 
 
-def _resolve(fetch: Any) -> Any:
+def _resolve(fetch: Fetch) -> Fetch:
     if not isinstance(fetch, str):
         return fetch
     graph, name = v1.get_default_graph(), fetch.removesuffix(":0")
@@ -98,7 +100,7 @@ def _resolve(fetch: Any) -> Any:
     )
 
 
-def _tensor(graph: tf.Graph, name: str) -> Any:
+def _tensor(graph: tf.Graph, name: str) -> tf.Tensor | None:
     try:
         tensor = graph.get_tensor_by_name(name if ":" in name else f"{name}:0")
     except (KeyError, ValueError):
@@ -138,10 +140,10 @@ class RecordingKerasCallback(_EventRecorder, keras.callbacks.Callback):
     """`RecordingCallback` for Keras. Its `loss` is Keras's: the mean over the epoch so far."""
 
 
-def _recorder(event: str) -> Any:
+def _recorder(event: str) -> Callable[..., None]:
     counted = "batch" in event or "epoch" in event
 
-    def record(self: _EventRecorder, *arguments: Any, logs: Any = None) -> None:
+    def record(self: _EventRecorder, *arguments: Any, logs: Logs | None = None) -> None:
         self.events.append(event)
         self.logs.append(copy.deepcopy(arguments[-1] if len(arguments) > counted else logs))
 

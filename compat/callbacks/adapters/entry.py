@@ -6,6 +6,10 @@ import itertools
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import keras
+import tensorflow as tf
+
+from compat._types import Fetch
 from compat.callbacks.adapters.groups import GuestGroup, HookGroup, KerasGroup, PaddleGroup
 from compat.callbacks.adapters.guest import Guest
 from compat.callbacks.adapters.hook_guest import HookGuest
@@ -14,13 +18,15 @@ from compat.callbacks.adapters.keras_guest import KerasGuest
 from compat.callbacks.adapters.keras_host import KerasHost
 from compat.callbacks.adapters.model_host import ModelHost
 from compat.callbacks.adapters.paddle_guest import PaddleGuest
-from compat.callbacks.callback import Style, flatten, style_of
+from compat.callbacks.callback import Callback, Callbacks, Style, flatten, style_of
 from compat.callbacks.checks import one_of, whole_number
+from compat.callbacks.network import Network
+from compat.train import SessionRunHook
 
 _GUESTS = {"hook": HookGuest, "keras": KerasGuest, "paddle": PaddleGuest}
 
 
-def as_keras_callback(callbacks: Any) -> Any:
+def as_keras_callback(callbacks: Callbacks) -> keras.callbacks.Callback:
     """Makes one Keras callback of hooks and Paddle-style callbacks, one or a list.
 
     Hooks may fetch `loss`, which is that batch's own, the global step, variables, metrics, a
@@ -34,7 +40,7 @@ def as_keras_callback(callbacks: Any) -> Any:
     return _join(_parts(callbacks, "keras", KerasHost), KerasGroup)
 
 
-def as_paddle_callback(callbacks: Any) -> Any:
+def as_paddle_callback(callbacks: Callbacks) -> Callback:
     """Makes one callback for `Model` of hooks and Keras callbacks, one or a list.
 
     Hooks may fetch what they may under `as_keras_callback`, and their `request_stop` takes effect
@@ -45,19 +51,19 @@ def as_paddle_callback(callbacks: Any) -> Any:
 
 
 def as_hook(
-    callbacks: Any,
+    callbacks: Callbacks,
     *,
     steps_per_epoch: int | None = None,
     epochs: int | None = None,
-    model: Any = None,
-    optimizer: Any = None,
-    learning_rate: Any = None,
-    loss: Any = FIND,
+    model: Network | None = None,
+    optimizer: keras.Optimizer | None = None,
+    learning_rate: tf.Variable | str | None = None,
+    loss: Fetch | None = FIND,
     metrics: Mapping[str, Any] | None = None,
     validate: Callable[[], Mapping[str, Any]] | None = None,
     batch_size: int | None = None,
     mode: str = "train",
-) -> Any:
+) -> SessionRunHook:
     """Makes one hook of Keras callbacks and Paddle-style callbacks, one or a list.
 
     Args:
@@ -112,16 +118,16 @@ def _guests(members: list[Any]) -> list[Guest]:
     return [_GUESTS[style](list(run)) for style, run in runs]
 
 
-def _is_hook(member: Any) -> bool:
+def _is_hook(member: object) -> bool:
     return style_of(member) == "hook"
 
 
-def _originals(callbacks: Any) -> list[Any]:
+def _originals(callbacks: Callbacks) -> list[Any]:
     """Adapters are taken apart, so that nothing is translated twice and a round trip is exact."""
     return [each for item in flatten(callbacks) for each in getattr(item, "_adapted", [item])]
 
 
-def _parts(callbacks: Any, own: Style, host: Callable[[Guest], Any]) -> list[Any]:
+def _parts(callbacks: Callbacks, own: Style, host: Callable[[Guest], Any]) -> list[Any]:
     parts: list[Any] = []
     for style, group in itertools.groupby(_originals(callbacks), style_of):
         members = list(group)

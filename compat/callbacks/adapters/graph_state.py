@@ -8,6 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from compat.runtime import Session
 from compat.runtime.internals import execution
 
 v1 = tf.compat.v1
@@ -16,7 +17,7 @@ v1 = tf.compat.v1
 class GraphState:
     """Made while the graph is still open. `connect` makes `network` and `optimizer`."""
 
-    def __init__(self, learning_rate: Any) -> None:
+    def __init__(self, learning_rate: tf.Variable | str | None) -> None:
         self._step = v1.train.get_global_step()
         self._rate = _rate_variable(learning_rate)
         # Putting the best weights back must not turn back the step, nor a rate that was lowered.
@@ -27,7 +28,7 @@ class GraphState:
         self.optimizer: Any = None
         self.writes = 0
 
-    def connect(self, session: Any) -> None:
+    def connect(self, session: Session) -> None:
         self._session = session
         if self._rate is not None:
             self._known_rate = np.float32(session.run(self._rate))
@@ -57,7 +58,7 @@ class GraphState:
                 self._known_rate = rate
                 self._load(self._rate, rate)
 
-    def _load(self, variable: Any, value: Any) -> None:
+    def _load(self, variable: tf.Variable, value: np.ndarray) -> None:
         """Feeds the initializer, as the graph can take no new op."""
         with self._session.graph.as_default():
             self._session.run(variable.initializer, {variable.initializer.inputs[1]: value})
@@ -73,7 +74,7 @@ class _Copies(_Module):
         self.by_name: dict[str, Any] = {}
 
 
-def _rate_variable(given: Any) -> Any:
+def _rate_variable(given: tf.Variable | str | None) -> tf.Variable | None:
     if given is None or isinstance(given, tf.Variable):
         return given
     for variable in v1.global_variables() + v1.local_variables():

@@ -13,6 +13,7 @@ import tensorflow as tf
 from compat.callbacks.adapters.guest import Guest
 from compat.callbacks.adapters.keras_call import KERAS_EVENTS
 from compat.callbacks.callback import EVENTS, Callback, fire
+from compat.runtime import Session
 from compat.train.loop import HookLoop
 from compat.train.native.shadow import HookScopes, ShadowGraph
 from compat.train.protocol import (
@@ -36,7 +37,7 @@ def _passes_on(methods: Iterable[str]) -> Callable[[Any], Any]:
     def passing_on(method: str) -> Callable[..., None]:
         return lambda self, *args, **named: fire(self._parts, method, *args, *named.values())
 
-    def decorate(cls: Any) -> Any:
+    def decorate(cls: type) -> type:
         for method in methods:
             setattr(cls, method, passing_on(method))
         return cls
@@ -77,7 +78,7 @@ class HookGroup(_Group, SessionRunHook):
         for hook in self._parts:
             self._scope.begin(hook) if isinstance(self._scope, HookScopes) else hook.begin()
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: Session, coord: tf.train.Coordinator) -> None:
         for hook in self._parts:
             with self._scope(hook):
                 hook.after_create_session(session, coord)
@@ -85,7 +86,7 @@ class HookGroup(_Group, SessionRunHook):
         self._loop = HookLoop(None, self._parts, self._scope)
         self._loop.session = session
 
-    def end(self, session: Any) -> None:
+    def end(self, session: Session) -> None:
         for hook in self._parts:
             with self._scope(hook):
                 hook.end(session)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +15,7 @@ from compat.callbacks.adapters.graph_state import GraphState
 from compat.callbacks.adapters.guest import Guest, Run
 from compat.callbacks.data import size_of
 from compat.callbacks.steps import Outcome
+from compat.runtime import Session
 from compat.runtime.internals import execution
 from compat.train.monitored import save_after_end
 from compat.train.native.shadow import ShadowGraph
@@ -84,7 +85,7 @@ class HookHost(SessionRunHook):
         if self._stop and context is not None:
             context.request_stop()
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: Session, coord: tf.train.Coordinator) -> None:
         if self._graph is not None:
             self._graph.connect(session)
         if self._started:  # recovery: to the callbacks, it is still the same run
@@ -178,7 +179,7 @@ class HookHost(SessionRunHook):
             guest.end("eval")
         guest.end_epoch(epoch)
 
-    def end(self, session: Any) -> None:
+    def end(self, session: Session) -> None:
         writes = self._graph.writes if self._graph else 0
         with self._events():
             # An epoch that the end of the input cut off before its first step has no results.
@@ -197,12 +198,12 @@ def _outcome(values: dict[str, Any], size: int | None) -> Outcome:
     return Outcome(size, losses, metrics, outputs=metrics)
 
 
-def _only(objects: Any, kinds: tuple[type, ...]) -> Any:
+def _only(objects: Iterable[object], kinds: tuple[type, ...]) -> object:
     found = [item for item in objects if isinstance(item, kinds)]
     return found[0] if len(found) == 1 else None
 
 
-def _loss_of_graph() -> Any:
+def _loss_of_graph() -> tf.Tensor:
     with contextlib.suppress(KeyError):
         named = v1.get_default_graph().get_tensor_by_name("loss:0")
         if named.dtype.is_floating:

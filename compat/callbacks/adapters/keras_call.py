@@ -11,6 +11,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from compat._types import Nest
 from compat.callbacks.adapters.guest import InputEnded
 from compat.callbacks.adapters.keras_steps import step_function
 from compat.callbacks.data import size_of
@@ -46,7 +47,9 @@ def batch_size_in(loop: FrameType) -> int | None:
     return size
 
 
-def watch_for_errors(callback_list: Any, release: Callable[[], None]) -> Callable[[], None]:
+def watch_for_errors(
+    callback_list: keras.callbacks.CallbackList, release: Callable[[], None]
+) -> Callable[[], None]:
     """Has `release` called if any callback of the list raises. Returns what undoes this."""
     if "_compat_watch" not in vars(callback_list):
         _Watch(callback_list)
@@ -54,7 +57,7 @@ def watch_for_errors(callback_list: Any, release: Callable[[], None]) -> Callabl
 
 
 class _Watch:
-    def __init__(self, callback_list: Any) -> None:
+    def __init__(self, callback_list: keras.callbacks.CallbackList) -> None:
         self._releases: list[Callable[[], None]] = []
         events = [
             (callback_list, e, self._watched(e, getattr(callback_list, e))) for e in KERAS_EVENTS
@@ -94,7 +97,7 @@ class Gate:
     host in `hosts` has `admit(batch)`, which returns the names that it wants, `take` and `release`.
     """
 
-    def __init__(self, model: Any, kind: str, loop: FrameType, sized: bool) -> None:
+    def __init__(self, model: keras.Model, kind: str, loop: FrameType, sized: bool) -> None:
         self.hosts: list[Any] = []
         self.loop = loop
         self._model, self._kind, self._sized = model, kind, sized
@@ -103,7 +106,7 @@ class Gate:
         vars(model)[self._attribute] = self
 
     @classmethod
-    def of(cls, model: Any, kind: str, loop: FrameType, sized: bool) -> Gate:
+    def of(cls, model: keras.Model, kind: str, loop: FrameType, sized: bool) -> Gate:
         present = vars(model)[f"{kind}_function"]
         if isinstance(present, Gate):
             if present.loop is loop:
@@ -115,7 +118,7 @@ class Gate:
         if vars(self._model).get(self._attribute) is self:
             vars(self._model)[self._attribute] = self._own
 
-    def __call__(self, source: Any) -> Any:
+    def __call__(self, source: tf.data.Iterator | list[Nest]) -> Nest:
         self.leave()
         if sys._getframe(1) is not self.loop:  # that loop failed in reading its input
             return self._own(source)
@@ -134,7 +137,7 @@ class Gate:
             host.take(data[0], values)
         return result
 
-    def _next(self, iterator: Any) -> Any:
+    def _next(self, iterator: tf.data.Iterator) -> Nest:
         if self._sized:
             return internals.next_batch(iterator)
         # Slower, but it finds the end without TensorFlow logging an error.
@@ -144,7 +147,7 @@ class Gate:
         return optional.get_value()
 
 
-def rows_in(batch: Any) -> int | None:
+def rows_in(batch: Nest) -> int | None:
     first = tf.nest.flatten(batch)[0]
     parts = first.values if isinstance(first, tf.distribute.DistributedValues) else [first]
     return sum(size_of(part) or 0 for part in parts) or None

@@ -80,7 +80,7 @@ class KerasGuest(Guest):
         self._fire(f"on_{KERAS_PHASE[phase]}_end", logs)
 
 
-def _check_needs(callback: Any, run: Run) -> None:
+def _check_needs(callback: keras.callbacks.Callback, run: Run) -> None:
     """Refuses now what would otherwise fail only after an epoch's work."""
     kinds, name = keras.callbacks, type(callback).__name__
     if isinstance(callback, (kinds.LearningRateScheduler, kinds.ReduceLROnPlateau)):

@@ -10,6 +10,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from compat._types import Nest
 from compat.callbacks.adapters import keras_call
 from compat.callbacks.adapters.guest import Guest, InputEnded, Run
 from compat.callbacks.adapters.keras_guest import KERAS_PHASE, STOP_FLAG
@@ -29,14 +30,15 @@ class KerasHost(_KerasCallback):
         self._phase = ""
         self._loops: dict[str, FrameType | None] = {}
         self._gate: keras_call.Gate | None = None
+        self._batch: Nest | None = None
         self._unwatch: Callable[[], None] | None = None
 
-    def set_model(self, model: Any) -> None:
+    def set_model(self, model: keras.Model) -> None:
         self.release()
         super().set_model(model)
         self._watch(keras_call.find_call()[0])
 
-    def _watch(self, callback_list: Any) -> None:
+    def _watch(self, callback_list: keras.callbacks.CallbackList) -> None:
         if callback_list is not None and self._unwatch is None:
             self._unwatch = keras_call.watch_for_errors(callback_list, self.release)
 
@@ -133,11 +135,11 @@ class KerasHost(_KerasCallback):
             self._wanted[phase] = self._wanted[phase].union(self._guest.begin_batch(phase, index))
         return self._wanted[phase]
 
-    def admit(self, batch: Any) -> frozenset[str]:
+    def admit(self, batch: Nest) -> frozenset[str]:
         self._batch = batch
         return self._announce()
 
-    def take(self, batch: Any, values: dict[str, Any]) -> None:
+    def take(self, batch: Nest, values: dict[str, Any]) -> None:
         self._values = values
 
     def _end_batch(self, phase: str, batch: int, logs: Logs | None = None) -> None:

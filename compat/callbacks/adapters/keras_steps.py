@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
 import tensorflow as tf
 
+from compat._types import Gradient, Nest
 from compat.callbacks.taps import Patch, Taps
 from compat.runtime.internals import callbacks as internals
 from compat.train.native.traces import Traces
@@ -21,7 +22,7 @@ class TappedStep:
     The model is changed only for the length of a call. `kind` is `train`, `test` or `predict`.
     """
 
-    def __init__(self, model: Any, kind: str, names: frozenset[str]) -> None:
+    def __init__(self, model: keras.Model, kind: str, names: frozenset[str]) -> None:
         self._model, self._kind, self._names = model, kind, names
         self._step = getattr(model, f"{kind}_step")
         self._taps = Taps(model, names)
@@ -31,12 +32,12 @@ class TappedStep:
             getattr(model, f"make_{kind}_function")(force=True)
             self._function = _direct(getattr(model, f"{kind}_function"), patch, spies)
 
-    def __call__(self, data: Any) -> tuple[Any, dict[str, Any]]:
+    def __call__(self, data: Nest) -> tuple[Any, dict[str, Any]]:
         result = self._function(data)
         return result["own"], result["values"]
 
     @tf.autograph.experimental.do_not_convert
-    def _tapped(self, data: Any) -> dict[str, Any]:
+    def _tapped(self, data: Nest) -> dict[str, Any]:
         self._taps.take()
         own = self._step(data)
         noted = self._taps.take()
@@ -60,7 +61,9 @@ class TappedStep:
             return []
         apply = optimizer.apply
 
-        def noted(grads: Any, trainable_variables: Any = None) -> Any:
+        def noted(
+            grads: Sequence[Gradient], trainable_variables: Sequence[keras.Variable] | None = None
+        ) -> object:
             weights = trainable_variables or self._model.trainable_variables
             self._taps.note_gradients(grads, weights, optimizer)
             return apply(grads, trainable_variables)
@@ -74,14 +77,14 @@ class TappedStep:
         means = [metric for metric in self._model.metrics if type(metric) is keras.metrics.Mean]
         return [change for mean in means for change in self._spy_on_mean(mean)]
 
-    def _spy_on_mean(self, mean: Any) -> list[tuple[Any, str, Any]]:
+    def _spy_on_mean(self, mean: keras.metrics.Mean) -> list[tuple[Any, str, Any]]:
         update_state, result = mean.update_state, mean.result
 
-        def noted_update(values: Any, sample_weight: Any = None) -> Any:
+        def noted_update(values: tf.Tensor, sample_weight: tf.Tensor | None = None) -> object:
             self._taps.noted["mean", mean.name] = values
             return update_state(values, sample_weight)
 
-        def noted_result() -> Any:
+        def noted_result() -> tf.Tensor:
             value = result()
             self._taps.noted["result", id(value)] = (mean.name, value)
             return value
@@ -89,7 +92,7 @@ class TappedStep:
         return [(mean, "update_state", noted_update), (mean, "result", noted_result)]
 
 
-def _own_loss(logs: Any, noted: dict[Any, Any]) -> Any:
+def _own_loss(logs: object, noted: dict[Any, Any]) -> tf.Tensor | None:
     reported = logs.get("loss") if isinstance(logs, dict) else None
     name, _ = noted.get(("result", id(reported)), ("loss", None))
     own = noted.get(("mean", name))
@@ -97,7 +100,7 @@ def _own_loss(logs: Any, noted: dict[Any, Any]) -> Any:
 
 
 def step_function(
-    model: Any, kind: str, names: frozenset[str]
+    model: keras.Model, kind: str, names: frozenset[str]
 ) -> Callable[[Any], tuple[Any, dict[str, Any]]]:
     """Tapped steps are kept on the model's own function, which `compile` drops, for later calls."""
     own = getattr(model, f"{kind}_function")
@@ -113,7 +116,7 @@ def _direct(function: Callable[[Any], Any], *patches: Patch) -> Callable[[Any], 
     """`function` takes a list of one batch. `patches` apply wherever its Python code may run."""
     compiled, traces = internals.compiled_step(function), Traces(*patches)
 
-    def call(data: Any) -> Any:
+    def call(data: list[Nest]) -> Any:
         argument = data if compiled is function else data[0]
         return traces.call(compiled, (argument,), {}, lambda: function(data))
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import MutableMapping
 from typing import Any
 
 import keras
 import numpy as np
 
 from compat.callbacks.adapters.guest import Run
-from compat.callbacks.network import is_built, layers_of, trainable_weights_of, weights_of
+from compat.callbacks.callback import StrPath
+from compat.callbacks.network import Network, is_built, layers_of, trainable_weights_of, weights_of
 from compat.callbacks.taps import Patch
 from compat.runtime.internals import callbacks as internals
 
@@ -23,11 +25,11 @@ class _Holder(_KerasModel):
         self._held = lambda: weights  # out of sight of Keras's tracking
         self.built = True
 
-    def save_own_variables(self, store: Any) -> None:
+    def save_own_variables(self, store: MutableMapping[str, np.ndarray]) -> None:
         for index, weight in enumerate(self._held()):
             store[str(index)] = weight.numpy()
 
-    def load_own_variables(self, store: Any) -> None:
+    def load_own_variables(self, store: MutableMapping[str, np.ndarray]) -> None:
         _assign(self._held(), [store[str(index)][...] for index in range(len(store.keys()))])
 
 
@@ -47,7 +49,7 @@ class KerasModelView:
         return getattr(network, name)
 
     @property
-    def _network(self) -> Any:
+    def _network(self) -> Network:
         if self._run.network is None:
             raise ValueError(
                 "A callback needs the model's weights. Pass as_hook(..., model=model)."
@@ -88,15 +90,15 @@ class KerasModelView:
         _assign(self.weights, values)
         self._run.after_writing()
 
-    def save(self, filepath: Any, overwrite: bool = True, **options: Any) -> None:
+    def save(self, filepath: StrPath, overwrite: bool = True, **options: Any) -> None:
         keras.saving.save_model(self._network, filepath, overwrite=overwrite, **options)
 
-    def save_weights(self, filepath: Any, overwrite: bool = True, **options: Any) -> None:
+    def save_weights(self, filepath: StrPath, overwrite: bool = True, **options: Any) -> None:
         model, with_optimizer = self._as_compiled()
         with with_optimizer:
             model.save_weights(filepath, overwrite=overwrite, **options)
 
-    def load_weights(self, filepath: Any, **options: Any) -> None:
+    def load_weights(self, filepath: StrPath, **options: Any) -> None:
         model, with_optimizer = self._as_compiled()
         with with_optimizer:
             model.load_weights(filepath, **options)

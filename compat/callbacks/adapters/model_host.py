@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
 
 from compat.callbacks.adapters.guest import Guest, InputEnded, Run
 from compat.callbacks.callback import Callback, Logs
@@ -17,7 +16,7 @@ class ModelHost(Callback):
         self._guest = guest
         self._adapted = guest.members
 
-    def set_model(self, model: Any) -> None:
+    def set_model(self, model: object) -> None:
         if not isinstance(model, Model) or model._passes is None:
             raise TypeError(
                 "What as_paddle_callback returns runs under compat.callbacks.Model's fit, evaluate "

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from compat.callbacks.adapters.guest import Guest, Run
 from compat.callbacks.builtin.scheduler import LRScheduler
-from compat.callbacks.callback import EVENTS, Callback, Logs, fire
+from compat.callbacks.callback import EVENTS, Callback, Logs, StrPath, fire
 from compat.callbacks.optimizer import OptimizerView
 from compat.callbacks.passes import logs_of
 from compat.callbacks.stateful import ModelState
@@ -36,12 +36,14 @@ class PaddleModelView(ModelState):
         self._run.before_reading()
         return super().parameters()
 
-    def save(self, path: Any, training: bool = True) -> None:
+    def save(self, path: StrPath, training: bool = True) -> None:
         self._require_network()
         self._run.before_reading()
         super().save(path, training)
 
-    def load(self, path: Any, skip_mismatch: bool = False, reset_optimizer: bool = False) -> None:
+    def load(
+        self, path: StrPath, skip_mismatch: bool = False, reset_optimizer: bool = False
+    ) -> None:
         self._require_network()
         self._run.before_reading()
         super().load(path, skip_mismatch, reset_optimizer)

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
-from compat.callbacks.callback import Callback, Logs
+from compat.callbacks.callback import Callback, Logs, StrPath
 from compat.callbacks.checks import whole_number
 from compat.train.checkpoints import CheckpointStore
 
@@ -17,7 +16,7 @@ class ModelCheckpoint(Callback):
     lets the step finish and saves `<save_dir>/interrupted`. Without `save_dir` it does nothing.
     """
 
-    def __init__(self, save_freq: int = 1, save_dir: Any = None) -> None:
+    def __init__(self, save_freq: int = 1, save_dir: StrPath | None = None) -> None:
         super().__init__()
         self.save_freq = whole_number("save_freq", save_freq)
         self.save_dir = save_dir

@@ -5,11 +5,10 @@ from __future__ import annotations
 import math
 import os
 import warnings
-from typing import Any
 
 import numpy as np
 
-from compat.callbacks.callback import Callback, Logs
+from compat.callbacks.callback import Callback, Logs, StrPath
 from compat.callbacks.checks import one_of, whole_number
 
 
@@ -93,7 +92,7 @@ class EarlyStopping(_Monitor):
         baseline: float | None = None,
         save_best_model: bool = True,
         *,
-        save_dir: Any = None,
+        save_dir: StrPath | None = None,
     ) -> None:
         super().__init__(monitor, mode, patience, verbose, min_delta)
         self.baseline = baseline

@@ -7,6 +7,7 @@ import time
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 from tqdm import tqdm
 
 from compat.callbacks.callback import Callback, Logs
@@ -101,7 +102,7 @@ class ProgBarLogger(Callback):
         self._shown = self._done
 
 
-def _format(value: Any) -> str:
+def _format(value: npt.ArrayLike) -> str:
     numbers = np.ravel(value)
     if numbers.dtype.kind != "f":
         return str(value)

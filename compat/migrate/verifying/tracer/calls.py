@@ -12,14 +12,14 @@ _LIBRARY = re.compile(r"(compat|keras|tensorflow(_core|_estimator)?|tf_keras|tf_
 _SHORTHANDS = ("eval", "run", "_eval_using_default_session", "_run_using_default_session")
 
 
-def around(cls: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+def around(cls: type, name: str) -> Callable[[Callable[..., Any]], None]:
     """Replaces a method, where it is defined, with a function that takes the old one first."""
     owner = next(base for base in cls.__mro__ if name in vars(base))
     plain = vars(owner)[name]
 
     def replace(function: Callable[..., Any]) -> None:
         @functools.wraps(plain)
-        def method(*args: Any, **kwargs: Any) -> Any:
+        def method(*args: Any, **kwargs: Any) -> object:
             return function(plain, *args, **kwargs)
 
         setattr(owner, name, method)
@@ -27,7 +27,7 @@ def around(cls: Any, name: str) -> Callable[[Callable[..., Any]], None]:
     return replace
 
 
-def is_library(module: Any) -> bool:
+def is_library(module: object) -> bool:
     return bool(_LIBRARY.match(str(module)))
 
 

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import tensorflow as tf
 
 _UPDATE = re.compile(r"(Resource)?(Sparse)?Apply|Assign|ResourceScatter|Scatter(?!Nd$)")
 _OPTIMIZER = re.compile(r"(Resource)?(Sparse)?Apply|ResourceScatter|Scatter(?!Nd$)")
@@ -12,7 +15,7 @@ _RANDOM = re.compile(r"Random|TruncatedNormal|Multinomial|CandidateSampler|Disto
 _VARIABLE = ("ReadVariableOp", "VarHandleOp", "Variable", "VariableV2")
 
 
-def needed(ops: Iterable[Any]) -> set[Any]:
+def needed(ops: Iterable[tf.Operation]) -> set[tf.Operation]:
     """Returns these operations and all that they depend on."""
     found, waiting = set(), list(ops)
     while waiting:
@@ -24,7 +27,7 @@ def needed(ops: Iterable[Any]) -> set[Any]:
     return found
 
 
-def pairs(fetches: Any, results: Any = None) -> Iterator[tuple[Any, Any]]:
+def pairs(fetches: object, results: Any = None) -> Iterator[tuple[Any, Any]]:
     """Yields each fetch with its result, or with None if there are no results."""
     if isinstance(fetches, Mapping):
         for key in sorted(fetches, key=lambda key: str(getattr(key, "name", key))):
@@ -36,13 +39,13 @@ def pairs(fetches: Any, results: Any = None) -> Iterator[tuple[Any, Any]]:
         yield fetches, results
 
 
-def variables(graph: Any, collection: str) -> list[Any]:
+def variables(graph: tf.Graph, collection: str) -> list[Any]:
     """Gives a distributed variable as its copies, since using the whole would add to the graph."""
     whole = graph.get_collection(collection)
     return [part for variable in whole for part in getattr(variable, "values", [variable])]
 
 
-def is_random(ops: Iterable[Any]) -> bool:
+def is_random(ops: Iterable[tf.Operation]) -> bool:
     return any(_RANDOM.search(op.type) for op in ops)
 
 
@@ -56,7 +59,7 @@ class Run:
         unseeded: Its random operations that have no seed.
     """
 
-    def __init__(self, graph: Any, leaves: list[Any], losses: list[tuple[Any, Any]]) -> None:
+    def __init__(self, graph: tf.Graph, leaves: list[Any], losses: list[tuple[Any, Any]]) -> None:
         self._graph = graph
         self._leaves = leaves  # Keeps alive the ids that this is filed under.
         ops = needed(filter(None, map(self.op_of, leaves)))
@@ -75,7 +78,7 @@ class Run:
         self.unseeded = sorted(op.name for op in ops - needed(first) if _is_unseeded(op))
         self._comparable: dict[Any, bool] = {}
 
-    def op_of(self, fetch: Any) -> Any:
+    def op_of(self, fetch: Any) -> tf.Operation | None:
         if isinstance(getattr(fetch, "values", None), tuple):  # A distributed variable.
             fetch = fetch.values[0]
         try:
@@ -84,7 +87,7 @@ class Run:
             return _op(fetch)  # A sparse tensor, or a fetch that `run` itself will refuse.
         return getattr(element, "op", element)
 
-    def is_comparable(self, fetch: Any) -> bool:
+    def is_comparable(self, fetch: object) -> bool:
         """Summaries hold op names; a variable read beside its update may be old or new."""
         op = self.op_of(fetch)
         if op is not None and op not in self._comparable:
@@ -95,25 +98,25 @@ class Run:
         return self._comparable.get(op, True)
 
 
-def _op(value: Any) -> Any:
+def _op(value: Any) -> tf.Operation | None:
     try:
         return value.op
     except (AttributeError, NotImplementedError, TypeError, ValueError):
         return None
 
 
-def _variable_behind(op: Any) -> Any:
+def _variable_behind(op: tf.Operation) -> tf.Operation | None:
     while op.type in ("Identity", "ReadVariableOp", "RefSwitch", "Switch"):
         op = op.inputs[0].op
     return op if op.type in _VARIABLE else None
 
 
-def _has_effects(ops: set[Any]) -> bool:
+def _has_effects(ops: set[tf.Operation]) -> bool:
     others = (op for op in ops if op.type not in _VARIABLE)
     return any(op.type == "Placeholder" or op.op_def.is_stateful for op in others)
 
 
-def _is_unseeded(op: Any) -> bool:
+def _is_unseeded(op: tf.Operation) -> bool:
     if not _RANDOM.search(op.type) or "seed2" not in op.node_def.attr:
         return False
     return not (op.get_attr("seed") or op.get_attr("seed2"))

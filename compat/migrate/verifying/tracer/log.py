@@ -36,7 +36,7 @@ class Log:
             event = dict(facts, kind=kind, values=stored)
             os.write(self._events, json.dumps(event).encode("ascii") + b"\n")
 
-    def _store(self, name: str, value: Any, whole: bool) -> dict[str, Any]:
+    def _store(self, name: str, value: object, whole: bool) -> dict[str, Any]:
         array = np.asarray(value)
         entry: dict[str, Any] = {"name": name, "shape": array.shape}
         flat = array.reshape(-1)
@@ -55,7 +55,7 @@ class Log:
         return entry
 
 
-def named(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+def named(value: object, name: str = "") -> Iterator[tuple[str, Any]]:
     """Yields the leaves of a nested value with their paths, in an order that both sides share."""
     if isinstance(value, Mapping):
         for key in sorted(value, key=str):

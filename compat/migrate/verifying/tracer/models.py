@@ -6,6 +6,8 @@ import contextlib
 import importlib
 import inspect
 import sys
+from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 import tensorflow as tf
@@ -33,7 +35,7 @@ def watch(log: Log) -> None:
             _watch_package(log, importlib.import_module("keras"))
 
 
-def _watch_package(log: Log, keras: Any) -> None:
+def _watch_package(log: Log, keras: ModuleType) -> None:
     classes = [keras.Model]
     with contextlib.suppress(ImportError):  # Keras 2 has a second class, for graph mode.
         classes.append(importlib.import_module(f"{keras.Model.__module__}_v1").Model)
@@ -46,13 +48,15 @@ def _watch_package(log: Log, keras: Any) -> None:
                 _watch_result(log, cls, name)
 
 
-def _watch_fit(log: Log, keras: Any, cls: Any, name: str) -> None:
-    def on_batch_end(_: int, logs: Any) -> None:
+def _watch_fit(log: Log, keras: ModuleType, cls: type, name: str) -> None:
+    def on_batch_end(_: int, logs: dict[str, Any]) -> None:
         if "loss" in logs:
             log.write("step", [("loss", float(logs["loss"]))], has_loss=True)
 
     @around(cls, name)
-    def fit(plain: Any, model: Any, *args: Any, **kwargs: Any) -> Any:
+    def fit(
+        plain: Callable[..., Any], model: tf.keras.Model, *args: Any, **kwargs: Any
+    ) -> tf.keras.callbacks.History:
         if not program_is_calling():
             return plain(model, *args, **kwargs)
         log.write("would train")
@@ -67,9 +71,9 @@ def _watch_fit(log: Log, keras: Any, cls: Any, name: str) -> None:
         return history
 
 
-def _watch_result(log: Log, cls: Any, name: str) -> None:
+def _watch_result(log: Log, cls: type, name: str) -> None:
     @around(cls, name)
-    def method(plain: Any, *args: Any, **kwargs: Any) -> Any:
+    def method(plain: Callable[..., Any], *args: Any, **kwargs: Any) -> object:
         own = program_is_calling()
         result = plain(*args, **kwargs)
         if own:

@@ -29,19 +29,21 @@ class Sessions:
         self._told: set[str] = set()
         self.plain_run: Callable[..., Any] = tf.compat.v1.Session.run
 
-    def note_loss(self, loss: Any, gradients: Any) -> None:
+    def note_loss(
+        self, loss: tf.Tensor, gradients: list[tuple[tf.Tensor | None, tf.Variable]]
+    ) -> None:
         made = [gradient for gradient, _ in gradients if gradient is not None]
         if made and not tf.executing_eagerly() and hasattr(loss, "op"):
             self._losses.append((loss, made[0].op))
 
-    def plan(self, graph: Any, fetches: Any) -> graphs.Run:
+    def plan(self, graph: tf.Graph, fetches: object) -> graphs.Run:
         leaves = [fetch for fetch, _ in graphs.pairs(fetches)]
         key = (graph, *(leaf if isinstance(leaf, str) else id(leaf) for leaf in leaves))
         if key not in self._runs:
             self._runs[key] = graphs.Run(graph, leaves, self._losses)
         return self._runs[key]
 
-    def values(self, run: graphs.Run, fetches: Any, results: Any) -> list[tuple[str, Any]]:
+    def values(self, run: graphs.Run, fetches: object, results: Any) -> list[tuple[str, Any]]:
         return [
             leaf
             for fetch, result in graphs.pairs(fetches, results)
@@ -49,7 +51,13 @@ class Sessions:
             for leaf in named(result, _name(fetch))
         ]
 
-    def record(self, session: Any, run: graphs.Run, values: list[Any], loss: Any) -> None:
+    def record(
+        self,
+        session: tf.compat.v1.Session,
+        run: graphs.Run,
+        values: list[Any],
+        loss: np.ndarray | None,
+    ) -> None:
         self.note_unseeded(run.unseeded)
         trains = run.trains or loss is not None
         if trains:
@@ -65,7 +73,7 @@ class Sessions:
             self._told.update(fresh)
             self._log.write("unseeded", names=fresh)
 
-    def share_initial_weights(self, session: Any, run: graphs.Run) -> None:
+    def share_initial_weights(self, session: tf.compat.v1.Session, run: graphs.Run) -> None:
         """Stores the random values just drawn, or replaces them with those stored before."""
         drawn = [v for v in run.initialises if graphs.is_random(graphs.needed([v.initializer]))]
         for variable in drawn:
@@ -82,7 +90,7 @@ class Sessions:
             else:
                 self._log.write("unshared", names=[variable.name])
 
-    def record_variables(self, session: Any) -> None:
+    def record_variables(self, session: tf.compat.v1.Session) -> None:
         if not self._log.listening or session not in self._trained:
             return
         del self._trained[session]
@@ -105,7 +113,7 @@ class Sessions:
                 self.record_variables(session)
 
 
-def _name(fetch: Any) -> str:
+def _name(fetch: object) -> str:
     return fetch if isinstance(fetch, str) else getattr(fetch, "name", type(fetch).__name__)
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import tensorflow as tf
@@ -36,7 +36,13 @@ def install(log: Log, settings: dict[str, Any]) -> Callable[[], None]:
 
 def _watch_sessions(log: Log, sessions: Sessions, modes: list[str]) -> None:
     @around(tf.compat.v1.Session, "run")
-    def run(plain: Any, session: Any, fetches: Any, *args: Any, **kwargs: Any) -> Any:
+    def run(
+        plain: Callable[..., Any],
+        session: tf.compat.v1.Session,
+        fetches: object,
+        *args: Any,
+        **kwargs: Any,
+    ) -> object:
         if not log.listening:
             return plain(session, fetches, *args, **kwargs)
         plan, own = sessions.plan(session.graph, fetches), program_is_calling()
@@ -51,12 +57,18 @@ def _watch_sessions(log: Log, sessions: Sessions, modes: list[str]) -> None:
         return results
 
     @around(tf.compat.v1.Session, "close")
-    def close(plain: Any, session: Any) -> None:
+    def close(plain: Callable[..., Any], session: tf.compat.v1.Session) -> None:
         sessions.record_variables(session)
         plain(session)
 
     @around(tf.compat.v1.train.Optimizer, "compute_gradients")
-    def compute_gradients(plain: Any, optimizer: Any, loss: Any, *args: Any, **kwargs: Any) -> Any:
+    def compute_gradients(
+        plain: Callable[..., Any],
+        optimizer: tf.compat.v1.train.Optimizer,
+        loss: tf.Tensor,
+        *args: Any,
+        **kwargs: Any,
+    ) -> list[tuple[tf.Tensor | None, tf.Variable]]:
         gradients = plain(optimizer, loss, *args, **kwargs)
         sessions.note_loss(loss, gradients)
         if not modes:  # A `model_fn` may build its optimizer in every mode.
@@ -71,7 +83,9 @@ def _watch_monitored_sessions(log: Log, sessions: Sessions, modes: list[str]) ->
         def __init__(self, in_estimator: bool) -> None:
             self._in_estimator = in_estimator
 
-        def before_run(self, context: Any) -> Any:
+        def before_run(
+            self, context: tf.compat.v1.train.SessionRunContext
+        ) -> tf.compat.v1.train.SessionRunArgs:
             fetches = context.original_args.fetches
             self._plan = sessions.plan(context.session.graph, fetches)
             if self._in_estimator:  # It runs the train op and then the loss.
@@ -79,13 +93,24 @@ def _watch_monitored_sessions(log: Log, sessions: Sessions, modes: list[str]) ->
             loss = {} if self._plan.loss is None else {"loss": self._plan.loss}
             return tf.compat.v1.train.SessionRunArgs(dict(loss, own=fetches))
 
-        def after_run(self, context: Any, run_values: Any) -> None:
+        def after_run(
+            self,
+            context: tf.compat.v1.train.SessionRunContext,
+            run_values: tf.compat.v1.train.SessionRunValues,
+        ) -> None:
             results, fetches = run_values.results, context.original_args.fetches
             values = sessions.values(self._plan, fetches, results.get("own"))
             sessions.record(context.session, self._plan, values, results.get("loss"))
 
     @around(tf.compat.v1.train.MonitoredSession.__mro__[1], "__init__")
-    def init(plain: Any, session: Any, creator: Any, hooks: Any, *args: Any, **kwargs: Any) -> None:
+    def init(
+        plain: Callable[..., Any],
+        session: tf.compat.v1.train.MonitoredSession,
+        creator: object,
+        hooks: Iterable[tf.compat.v1.train.SessionRunHook] | None,
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
         if not hasattr(hooks, "before_run") and not tf.executing_eagerly():
             hooks = list(hooks or ())
             for hook in hooks:
@@ -95,12 +120,12 @@ def _watch_monitored_sessions(log: Log, sessions: Sessions, modes: list[str]) ->
         plain(session, creator, hooks, *args, **kwargs)
 
 
-def _watch_hook(log: Log, sessions: Sessions, hook: Any) -> None:
+def _watch_hook(log: Log, sessions: Sessions, hook: tf.compat.v1.train.SessionRunHook) -> None:
     """Records calls of the methods that the program wrote, and what they were given."""
     asked: list[Any] = [None]
 
-    def watched(name: str, plain: Any) -> Any:
-        def method(*args: Any, **kwargs: Any) -> Any:
+    def watched(name: str, plain: Callable[..., Any]) -> Callable[..., Any]:
+        def method(*args: Any, **kwargs: Any) -> object:
             values = []
             if name == "after_run" and len(args) == 2 and asked[0] is not None:
                 context, results = args[0], args[1].results
@@ -131,13 +156,13 @@ def _watch_estimators(log: Log, modes: list[str]) -> None:
             modes.pop()
 
     @around(tf.estimator.Estimator, "train")
-    def train(plain: Any, *args: Any, **kwargs: Any) -> Any:
+    def train(plain: Callable[..., Any], *args: Any, **kwargs: Any) -> object:
         log.write("would train")
         with mode("train"):
             return plain(*args, **kwargs)
 
     @around(tf.estimator.Estimator, "evaluate")
-    def evaluate(plain: Any, *args: Any, **kwargs: Any) -> Any:
+    def evaluate(plain: Callable[..., Any], *args: Any, **kwargs: Any) -> object:
         with mode("evaluate"):
             metrics = plain(*args, **kwargs)
         numbers = [leaf for leaf in named(metrics) if not isinstance(leaf[1], bytes)]
@@ -145,7 +170,7 @@ def _watch_estimators(log: Log, modes: list[str]) -> None:
         return metrics
 
     @around(tf.estimator.Estimator, "predict")
-    def predict(plain: Any, *args: Any, **kwargs: Any) -> Iterator[Any]:
+    def predict(plain: Callable[..., Any], *args: Any, **kwargs: Any) -> Iterator[Any]:
         end = object()
         with contextlib.closing(plain(*args, **kwargs)) as predictions:
             while True:
@@ -161,14 +186,14 @@ def _watch_inputs_and_outputs(log: Log, sessions: Sessions) -> None:
     """Notes what may make one run differ from the next."""
 
     @around(tf.compat.v2.data.Dataset, "shuffle")
-    def shuffle(plain: Any, *args: Any, **kwargs: Any) -> Any:
+    def shuffle(plain: Callable[..., Any], *args: Any, **kwargs: Any) -> tf.data.Dataset:
         seeds = (*args[2:3], kwargs.get("seed"), tf.compat.v1.get_default_graph().seed)
         if all(seed is None for seed in seeds):
             sessions.note_unseeded(["Dataset.shuffle"])
         return plain(*args, **kwargs)
 
     @around(tf.compat.v1.train.Saver, "save")
-    def save(plain: Any, *args: Any, **kwargs: Any) -> Any:
+    def save(plain: Callable[..., Any], *args: Any, **kwargs: Any) -> str | None:
         path = plain(*args, **kwargs)
         if isinstance(path, str):
             log.write("saved", names=[os.path.dirname(os.path.realpath(path))])
