@@ -33,52 +33,54 @@ class Callback:
         self.params = {}
 
     def set_params(self, params: dict[str, Any]) -> None:
+        """Keeps `params`, before the first event of each call."""
         self.params = params
 
     def set_model(self, model: Any) -> None:
+        """Keeps `model`, before `set_params`."""
         self.model = model
 
     def on_train_begin(self, logs: Logs | None = None) -> None:
         """Opens `fit`. `logs` is None."""
 
     def on_train_end(self, logs: Logs | None = None) -> None:
-        """Closes `fit`, with the logs of the last batch, which may be one of evaluation."""
+        """Closes `fit`, with the `logs` of the last batch, which may be one of evaluation."""
 
     def on_eval_begin(self, logs: Logs | None = None) -> None:
-        """Opens an evaluation, with `steps` and `metrics`. In `fit` it follows `on_epoch_end`."""
+        """Opens an evaluation, in `fit` after `on_epoch_end`. `logs` has `steps` and `metrics`."""
 
     def on_eval_end(self, logs: Logs | None = None) -> None:
-        """Closes an evaluation, with the logs of its last batch."""
+        """Closes an evaluation, with the `logs` of its last batch."""
 
     def on_predict_begin(self, logs: Logs | None = None) -> None:
-        """Opens `predict`, with `steps`."""
+        """Opens `predict`. `logs` has `steps`."""
 
     def on_predict_end(self, logs: Logs | None = None) -> None:
-        """Closes `predict`, with the logs of its last batch."""
+        """Closes `predict`, with the `logs` of its last batch."""
 
     def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
-        """Opens a pass over the training data. Epochs count from 0, and `logs` is None."""
+        """Opens a pass over the training data. `epoch` counts from 0, and `logs` is None."""
 
     def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
-        """Closes a pass over the training data, with the logs of its last batch."""
+        """Closes the pass `epoch` over the training data, with the `logs` of its last batch."""
 
     def on_train_batch_begin(self, step: int, logs: Logs | None = None) -> None:
-        """Precedes a training step. Steps count from 0 in each epoch, and `logs` is None."""
+        """Precedes a training step. `step` counts from 0 in each epoch, and `logs` is None."""
 
     def on_train_batch_end(self, step: int, logs: Logs | None = None) -> None:
-        """Gets this batch's `loss` as a list, the pass's metrics so far, `step`, `batch_size`."""
+        """`logs` has this batch's `loss` as a list, the metrics so far, `step` and `batch_size`."""
 
     def on_eval_batch_begin(self, step: int, logs: Logs | None = None) -> None:
-        """Precedes an evaluation step. `logs` is None."""
+        """Precedes an evaluation step. `step` counts from 0, and `logs` is None."""
 
     def on_eval_batch_end(self, step: int, logs: Logs | None = None) -> None:
-        """Gets what `on_train_batch_end` gets, for an evaluation step."""
+        """Follows the evaluation's `step`, with `logs` like those of `on_train_batch_end`."""
 
     def on_predict_batch_begin(self, step: int, logs: Logs | None = None) -> None:
-        """Precedes a prediction step, with the previous step's logs."""
+        """Precedes the prediction's `step`, with the `logs` of the one before."""
 
     def on_predict_batch_end(self, step: int, logs: Logs | None = None) -> None:
-        """Gets `step` and `batch_size`."""
+        """Follows a prediction step. `logs` has `step` and `batch_size`."""
 
 
 # One callback or hook, or lists of them. Paddle's own callbacks pass for a `Callback`.

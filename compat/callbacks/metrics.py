@@ -44,8 +44,8 @@ class Metric(abc.ABC):
 class Accuracy(Metric):
     """How often the label is among the `k` highest scores, for each `k` in `topk`.
 
-    Labels are class numbers, with or without a last axis of size 1, or one-hot rows. The key in
-    the logs is `acc`, or `acc_top1`, `acc_top5` and so on if any `k` is above 1.
+    The key in the logs is `name`, by default `acc`, or `acc_top1`, `acc_top5` and so on if any `k`
+    is above 1.
     """
 
     def __init__(self, topk: Sequence[int] | int = (1,), name: str | None = None) -> None:
@@ -56,7 +56,15 @@ class Accuracy(Metric):
         self.reset()
 
     def compute(self, pred: npt.ArrayLike, label: npt.ArrayLike, *args: Any) -> np.ndarray:
-        """For each example, `max(topk)` flags that mark the rank of its label."""
+        """For each example, `max(topk)` flags that mark the rank of its label.
+
+        Args:
+            pred: A row of class scores for each example.
+            label: Class numbers, with or without a last axis of size 1, or one-hot rows.
+
+        Raises:
+            ValueError: There is not one row of scores for each label.
+        """
         scores, label = np.asarray(pred), np.asarray(label)
         if label.shape == scores.shape and label.shape[-1] > 1:
             label = label.argmax(-1)
@@ -69,7 +77,7 @@ class Accuracy(Metric):
         return (ranking == label.reshape(*scores.shape[:-1], 1)).astype("float32")
 
     def update(self, correct: npt.ArrayLike, *args: Any) -> float | list[float]:
-        """Takes the result of `compute`, and returns that batch's own accuracy."""
+        """Takes `correct`, the result of `compute`, and returns that batch's own accuracy."""
         flags = np.asarray(correct, "float64")
         flags = flags.reshape(-1, flags.shape[-1])
         hits = np.array([flags[:, :k].sum() for k in self.topk])

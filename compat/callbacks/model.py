@@ -136,12 +136,22 @@ class Model(ModelState):
                 batches from a `tf.data.Dataset` or other iterable, which are not shuffled.
             eval_data: The same, or None.
             batch_size: One size, or a pair for training and evaluation.
+            log_freq, verbose: For the default `ProgBarLogger`.
             save_dir: Where the default `ModelCheckpoint`, and `EarlyStopping`, save.
+            save_freq: The default `ModelCheckpoint`'s interval, in epochs.
+            drop_last: Whether to leave out a last training batch that is smaller than the rest.
+            shuffle: Whether each epoch takes the training examples in a new order.
+            num_workers: Has no effect, and any other than 0 warns.
             callbacks: They come after the default `ProgBarLogger`, and before the default
                 `ModelCheckpoint` and `LRScheduler`. Each default is left out if one is given.
             accumulate_grad_batches: Gradients are summed over this many batches for each update.
             num_iters: Stops after this many batches, counting evaluation's. It replaces `epochs`
                 if the data's length is known.
+
+        Raises:
+            RuntimeError: `prepare` has not been given both an optimizer and a loss.
+            TypeError: A callback is of another style. Wrap it in `as_paddle_callback`.
+            ValueError: The data has no batches, or they do not fit the network.
         """
         optimizer = self._require_training()
         sizes = as_fields(batch_size)
@@ -173,7 +183,13 @@ class Model(ModelState):
         callbacks: Callbacks | None = None,
         num_iters: int | None = None,
     ) -> Logs:
-        """Returns the metrics over all batches, and as `loss` a list with the last batch's."""
+        """Returns the metrics over all batches, and as `loss` a list with the last batch's.
+
+        Args:
+            eval_data, batch_size, log_freq, verbose, num_workers: As for `fit`.
+            callbacks: They come after the default `ProgBarLogger`.
+            num_iters: Stops after this many batches.
+        """
         batches = Batches("eval_data", eval_data, batch_size)
         steps = batches.steps
         if num_iters is not None and whole_number("num_iters", num_iters) and steps:
@@ -193,7 +209,12 @@ class Model(ModelState):
         verbose: int = 1,
         callbacks: Callbacks | None = None,
     ) -> list[Any]:
-        """Returns, for each output, a tuple of its batches, or with `stack_outputs` one array."""
+        """Returns, for each output, a tuple of its batches, or with `stack_outputs` one array.
+
+        Args:
+            test_data: As the data of `fit`. Any labels in it are left aside.
+            batch_size, num_workers, verbose, callbacks: As for `evaluate`.
+        """
         batches = Batches("test_data", test_data, batch_size, labelled=False)
         listed = _with_progress(callbacks, 1 if verbose == 1 else 10, verbose, num_workers)
         with self._call(listed, _params(batch_size, None, None, verbose, [])) as passes:
@@ -203,9 +224,17 @@ class Model(ModelState):
     def train_batch(
         self, inputs: Arrays, labels: Arrays | None = None, update: bool = True
     ) -> list[Any] | tuple[list[np.ndarray], list[Any]]:
-        """Returns the list of losses, paired with the metrics' list if there are metrics.
+        """Takes one training step, of which no callback hears.
 
-        Without `update`, the gradients are kept and added to those of the next update.
+        Args:
+            inputs, labels: Each an array, or a list of them.
+            update: If false, the gradients are kept and added to those of the next update.
+
+        Returns:
+            The list of losses, paired with the metrics' list if there are metrics.
+
+        Raises:
+            RuntimeError: `prepare` has not been given both an optimizer and a loss.
         """
         self._require_training()
         self._steps.look_at_weights()
@@ -214,11 +243,15 @@ class Model(ModelState):
     def eval_batch(
         self, inputs: Arrays, labels: Arrays | None = None
     ) -> list[Any] | tuple[list[np.ndarray], list[Any]]:
-        """Returns what `train_batch` does, or the metrics' list alone if there is no loss."""
+        """Scores `inputs` against `labels`, without training.
+
+        Returns:
+            What `train_batch` does, or the metrics' list alone if there is no loss.
+        """
         return _report(self._step("eval", as_fields(inputs), as_fields(labels)))
 
     def predict_batch(self, inputs: Arrays) -> list[np.ndarray]:
-        """Returns an array for each output."""
+        """Returns an array for each output, given `inputs` as one array or a list of them."""
         return output_arrays(self._step("predict", as_fields(inputs), []))
 
     def save(self, path: StrPath, training: bool = True) -> None:

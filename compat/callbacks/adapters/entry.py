@@ -27,7 +27,7 @@ _GUESTS = {"hook": HookGuest, "keras": KerasGuest, "paddle": PaddleGuest}
 
 
 def as_keras_callback(callbacks: Callbacks) -> keras.callbacks.Callback:
-    """Makes one Keras callback of hooks and Paddle-style callbacks, one or a list.
+    """Makes one Keras callback of `callbacks`: hooks and Paddle-style ones, one or a list.
 
     Hooks may fetch `loss`, which is that batch's own, the global step, variables, metrics, a
     layer's output by the layer's name, `gradients/LAYER/WEIGHT`, and what `expose` has named. All
@@ -41,7 +41,7 @@ def as_keras_callback(callbacks: Callbacks) -> keras.callbacks.Callback:
 
 
 def as_paddle_callback(callbacks: Callbacks) -> Callback:
-    """Makes one callback for `Model` of hooks and Keras callbacks, one or a list.
+    """Makes one callback for `Model` of `callbacks`: hooks and Keras ones, one or a list.
 
     Hooks may fetch what they may under `as_keras_callback`, and their `request_stop` takes effect
     after the step. Keras callbacks get running means, and `on_epoch_end` after the evaluation, with

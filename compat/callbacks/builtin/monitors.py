@@ -125,7 +125,8 @@ class ReduceLROnPlateau(_Monitor):
     """Multiplies the learning rate by `factor` after `patience` evaluations without improvement.
 
     It then rests for `cooldown` evaluations, and never goes below `min_lr`. A rate that follows a
-    schedule is left alone, with a warning. The other arguments are those of `EarlyStopping`.
+    schedule is left alone, with a warning. `monitor`, `verbose`, `mode` and `min_delta` are as for
+    `EarlyStopping`.
     """
 
     def __init__(

@@ -6,9 +6,12 @@ from compat.callbacks.callback import Callback, Logs
 
 
 class LRScheduler(Callback):
-    """Moves the optimizer's schedule on by one, after each batch or after each epoch.
+    """Advances the optimizer's schedule after each batch (`by_step`) or epoch (`by_epoch`).
 
     `fit` adds `LRScheduler()` unless it is given one. With a plain rate it has nothing to do.
+
+    Raises:
+        ValueError: Both are true.
     """
 
     def __init__(self, by_step: bool = True, by_epoch: bool = False) -> None:

@@ -14,9 +14,9 @@ from compat.callbacks.callback import Callback, Logs
 class TensorBoard(Callback):
     """Writes `train/NAME` after each training batch, and `eval/NAME` after each evaluation.
 
-    It takes the place of Paddle's `VisualDL`, and is also exported under that name. Training
-    values are plotted against the batch's number, which goes on from the optimizer's count of
-    updates, and evaluations against the epoch.
+    The event files go to `log_dir`. It takes the place of Paddle's `VisualDL`, and is also exported
+    under that name. Training values are plotted against the batch's number, which goes on from the
+    optimizer's count of updates, and evaluations against the epoch.
     """
 
     def __init__(self, log_dir: str | os.PathLike[str]) -> None:

@@ -38,7 +38,14 @@ class _BiasTower(model.Tower):
 
 
 class BaselineClassifierV2(Estimator):
-    """Learns how common each class is."""
+    """Learns how common each class is.
+
+    Args:
+        n_classes: 2 gives a `BinaryClassHead`, and more a `MultiClassHead`.
+        weight_column, label_vocabulary, loss_reduction: As for that head.
+        optimizer: As for `LinearClassifier`. A name gets the learning rate 0.3.
+        model_dir, config: As for `Estimator`.
+    """
 
     def __init__(
         self,
@@ -58,7 +65,13 @@ class BaselineClassifierV2(Estimator):
 
 
 class BaselineRegressorV2(Estimator):
-    """Learns the mean label."""
+    """Learns the mean label.
+
+    Args:
+        label_dimension, weight_column, loss_reduction: As for `RegressionHead`.
+        optimizer: As for `BaselineClassifier`.
+        model_dir, config: As for `Estimator`.
+    """
 
     def __init__(
         self,
@@ -75,7 +88,13 @@ class BaselineRegressorV2(Estimator):
 
 
 class BaselineEstimatorV2(Estimator):
-    """Learns one bias under any `Head`."""
+    """Learns one bias under any `Head`.
+
+    Args:
+        head: Gives the width of the logits, the loss, the predictions and the metrics.
+        optimizer: As for `BaselineClassifier`.
+        model_dir, config: As for `Estimator`.
+    """
 
     def __init__(
         self,

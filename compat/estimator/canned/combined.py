@@ -68,7 +68,23 @@ def _model_fn(
 
 
 class DNNLinearCombinedClassifierV2(Estimator):
-    """A classifier on the sum of linear and deep logits. Either set of columns may be left out."""
+    """A classifier on the sum of linear and deep logits. Either set of columns may be left out.
+
+    An optimizer given by name gets the learning rate 0.005 in the linear part, and 0.001 in the
+    network.
+
+    Args:
+        linear_feature_columns, linear_optimizer, linear_sparse_combiner: The linear part, as for
+            `LinearClassifier`.
+        dnn_feature_columns, dnn_optimizer, dnn_hidden_units: The network, as for `DNNClassifier`.
+        dnn_activation_fn, dnn_dropout, batch_norm: Its layers, likewise.
+        n_classes: 2 gives a `BinaryClassHead`, and more a `MultiClassHead`.
+        weight_column, label_vocabulary, loss_reduction: As for that head.
+        model_dir, config, warm_start_from: As for `Estimator`.
+
+    Raises:
+        ValueError: There are no columns at all, or `dnn_feature_columns` without layers.
+    """
 
     def __init__(
         self,
@@ -99,7 +115,16 @@ class DNNLinearCombinedClassifierV2(Estimator):
 
 
 class DNNLinearCombinedRegressorV2(Estimator):
-    """A regressor on the sum of linear and deep logits. Either set of columns may be left out."""
+    """A regressor on the sum of linear and deep logits. Either set of columns may be left out.
+
+    Args:
+        linear_feature_columns, linear_optimizer, linear_sparse_combiner: The linear part, as for
+            `LinearClassifier`.
+        dnn_feature_columns, dnn_optimizer, dnn_hidden_units: The network, as for `DNNClassifier`.
+        dnn_activation_fn, dnn_dropout, batch_norm: Its layers, likewise.
+        label_dimension, weight_column, loss_reduction: As for `RegressionHead`.
+        model_dir, config, warm_start_from: As for `Estimator`.
+    """
 
     def __init__(
         self,
@@ -127,7 +152,16 @@ class DNNLinearCombinedRegressorV2(Estimator):
 
 
 class DNNLinearCombinedEstimatorV2(Estimator):
-    """The sum of linear and deep logits under any `Head`."""
+    """The sum of linear and deep logits under any `Head`.
+
+    Args:
+        head: Gives the width of the logits, the loss, the predictions and the metrics.
+        linear_feature_columns, linear_optimizer, linear_sparse_combiner: The linear part, as for
+            `LinearClassifier`.
+        dnn_feature_columns, dnn_optimizer, dnn_hidden_units: The network, as for `DNNClassifier`.
+        dnn_activation_fn, dnn_dropout, batch_norm: Its layers, likewise.
+        model_dir, config: As for `Estimator`.
+    """
 
     def __init__(
         self,

@@ -105,7 +105,23 @@ class DeepTower(model.Tower):
 
 
 class DNNClassifierV2(Estimator):
-    """A classifier with a dense layer for each of `hidden_units`, over dense feature columns."""
+    """A classifier with a dense layer for each of `hidden_units`, over dense feature columns.
+
+    Args:
+        hidden_units: The width of each layer, from the input on.
+        feature_columns: Wrap a categorical one in an `embedding_column` or `indicator_column`.
+        n_classes: 2 gives a `BinaryClassHead`, and more a `MultiClassHead`.
+        weight_column, label_vocabulary, loss_reduction: As for that head.
+        optimizer: A Keras optimizer, a function that makes one, or one of `Adagrad`, `Adam`,
+            `Ftrl`, `RMSProp` and `SGD`, which keep their default learning rates.
+        activation_fn: Follows each hidden layer. A function, a Keras name, or None.
+        dropout: The share of each hidden layer's outputs that training drops.
+        batch_norm: Whether each hidden layer is normalised, after any dropout.
+        model_dir, config, warm_start_from: As for `Estimator`.
+
+    Raises:
+        ValueError: `hidden_units` or `feature_columns` is not a list.
+    """
 
     def __init__(
         self,
@@ -133,7 +149,14 @@ class DNNClassifierV2(Estimator):
 
 
 class DNNRegressorV2(Estimator):
-    """A regressor with a dense layer for each of `hidden_units`, over dense feature columns."""
+    """A regressor with a dense layer for each of `hidden_units`, over dense feature columns.
+
+    Args:
+        hidden_units, feature_columns, optimizer, activation_fn, dropout, batch_norm: As for
+            `DNNClassifier`.
+        label_dimension, weight_column, loss_reduction: As for `RegressionHead`.
+        model_dir, config, warm_start_from: As for `Estimator`.
+    """
 
     def __init__(
         self,
@@ -158,7 +181,14 @@ class DNNRegressorV2(Estimator):
 
 
 class DNNEstimatorV2(Estimator):
-    """A feed-forward network under any `Head`."""
+    """A feed-forward network under any `Head`.
+
+    Args:
+        head: Gives the width of the logits, the loss, the predictions and the metrics.
+        hidden_units, feature_columns, optimizer, activation_fn, dropout, batch_norm: As for
+            `DNNClassifier`.
+        model_dir, config, warm_start_from: As for `Estimator`.
+    """
 
     def __init__(
         self,

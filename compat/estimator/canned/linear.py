@@ -135,7 +135,21 @@ def _model_fn(head: AnyHead, tower: LinearTower) -> ModelFn:
 
 
 class LinearClassifierV2(Estimator):
-    """Logistic or softmax regression. `optimizer` is a name, an instance, or a function for one."""
+    """Logistic or softmax regression.
+
+    Args:
+        feature_columns: Dense or categorical columns.
+        n_classes: 2 gives a `BinaryClassHead`, and more a `MultiClassHead`.
+        weight_column, label_vocabulary, loss_reduction: As for that head.
+        optimizer: A Keras optimizer, a function that makes one, a `LinearSDCA`, or one of
+            `Adagrad`, `Adam`, `Ftrl`, `RMSProp` and `SGD`, which get the learning rate 0.2.
+        sparse_combiner: How the weights of one example's several ids are joined: `sum`, `mean` or
+            `sqrtn`.
+        model_dir, config, warm_start_from: As for `Estimator`.
+
+    Raises:
+        ValueError: `LinearSDCA` is given more than two classes, or another combiner than `sum`.
+    """
 
     def __init__(
         self,
@@ -159,7 +173,13 @@ class LinearClassifierV2(Estimator):
 
 
 class LinearRegressorV2(Estimator):
-    """Linear regression. `optimizer` is a name, an instance, or a function that makes one."""
+    """Linear regression.
+
+    Args:
+        feature_columns, optimizer, sparse_combiner: As for `LinearClassifier`.
+        label_dimension, weight_column, loss_reduction: As for `RegressionHead`.
+        model_dir, config, warm_start_from: As for `Estimator`.
+    """
 
     def __init__(
         self,
@@ -180,7 +200,13 @@ class LinearRegressorV2(Estimator):
 
 
 class LinearEstimatorV2(Estimator):
-    """A linear model under any `Head`."""
+    """A linear model under any `Head`.
+
+    Args:
+        head: Gives the width of the logits, the loss, the predictions and the metrics.
+        feature_columns, optimizer, sparse_combiner: As for `LinearClassifier`.
+        model_dir, config, warm_start_from: As for `Estimator`.
+    """
 
     def __init__(
         self,

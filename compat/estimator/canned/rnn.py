@@ -33,11 +33,22 @@ _LAYERS = {"simple_rnn": "SimpleRNN", "lstm": "LSTM", "gru": "GRU"}
 
 
 class RNNEstimator(Estimator):
-    """A recurrent network under any `Head`; context columns join every step of the sequence.
+    """A recurrent network under any `Head`.
 
-    The cells come either from `rnn_cell_fn`, or from `units` and `cell_type`: `"simple_rnn"`,
-    `"lstm"`, `"gru"` or a cell class. `return_sequences` predicts at every step, and needs a
-    sequential head. An optimizer given by name clips each gradient to a norm of 5.
+    Args:
+        head: Gives the width of the logits, the loss, the predictions and the metrics.
+        sequence_feature_columns: The inputs at each step.
+        context_feature_columns: Inputs that join every step of their sequence.
+        units: The size of the cell, or of each in a stack.
+        cell_type: `simple_rnn`, `lstm`, `gru` or a cell class.
+        rnn_cell_fn: Returns the cell, in place of `units` and `cell_type`.
+        return_sequences: Whether to predict at every step, which needs a sequential head.
+        optimizer: As for `DNNClassifier`. A name gets the learning rate 0.05, and clips each
+            gradient to a norm of 5.
+        model_dir, config: As for `Estimator`.
+
+    Raises:
+        ValueError: The cell is described in both ways or in neither.
     """
 
     def __init__(

@@ -48,15 +48,27 @@ class Head(abc.ABC):
         mode: str | None = None,
         regularization_losses: Sequence[tf.Tensor] | None = None,
     ) -> tf.Tensor:
-        """Returns the scalar to minimise, with `regularization_losses` added."""
+        """Returns the scalar to minimise.
+
+        Args:
+            labels: The targets, with a row for each row of `logits`.
+            logits: Of the shape `[batch, ..., logits_dimension]`.
+            features: Needed for a weight column, or a `loss_fn` that takes them.
+            mode: One of `ModeKeys`. The built-in heads have one loss for all.
+            regularization_losses: Scalars that are added to the loss.
+
+        Raises:
+            ValueError: The labels or weights do not fit the logits. What shows only when a graph
+                runs raises `InvalidArgumentError` then.
+        """
 
     @abc.abstractmethod
     def predictions(self, logits: tf.Tensor, keys: Sequence[str] | None = None) -> dict[Any, Any]:
-        """Returns the predictions named in `keys`, or all of them."""
+        """Returns the predictions from `logits` that are named in `keys`, or all of them."""
 
     @abc.abstractmethod
     def metrics(self, regularization_losses: Sequence[tf.Tensor] | None = None) -> dict[str, Any]:
-        """Returns new Keras 2 metrics by key."""
+        """Returns new Keras 2 metrics by key, with one for any `regularization_losses`."""
 
     @abc.abstractmethod
     def update_metrics(
@@ -68,7 +80,10 @@ class Head(abc.ABC):
         mode: str | None = None,
         regularization_losses: Sequence[tf.Tensor] | None = None,
     ) -> dict[str, Any]:
-        """Adds a batch to the result of `metrics`, and returns it."""
+        """Adds a batch to `eval_metrics`, the result of `metrics`, and returns that.
+
+        `features`, `logits`, `labels`, `mode` and `regularization_losses` are as for `loss`.
+        """
 
     def create_estimator_spec(
         self,
@@ -84,8 +99,14 @@ class Head(abc.ABC):
     ) -> EstimatorSpec:
         """Returns what a `model_fn` returns in `mode`.
 
-        Training takes either a Keras `optimizer` and its `trainable_variables`, or a
-        `train_op_fn` from the loss to an op. `update_ops` run with each step.
+        Args:
+            features, logits, labels, regularization_losses: As for `loss`.
+            optimizer: A Keras optimizer, which trains `trainable_variables`.
+            train_op_fn: A function from the loss to an op, in place of `optimizer`.
+            update_ops: They run with each training step.
+
+        Raises:
+            ValueError: Training is given both `optimizer` and `train_op_fn`, or neither.
         """
         return self._create_tpu_estimator_spec(
             features=features,

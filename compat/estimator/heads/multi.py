@@ -108,6 +108,13 @@ class MultiHead(_Several, base.Head):
 
     Labels are a dict by head name. Logits are such a dict too, or one tensor that holds the heads'
     columns in order. Predictions have `(head name, key)` keys, and the first head is the default.
+
+    Args:
+        heads: Each with a name of its own.
+        head_weights: The factor for each head's loss. By default all are 1.
+
+    Raises:
+        ValueError: A name is missing or repeated, or the two lists differ in length.
     """
 
     @property

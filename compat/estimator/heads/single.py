@@ -141,7 +141,17 @@ class TaskHead(Head):
 class BinaryClassHead(TaskHead):
     """One logit for two classes. Labels lie between 0 and 1, or in `label_vocabulary`.
 
-    Each of `thresholds` adds an accuracy, a precision and a recall.
+    Args:
+        weight_column: The key, or the `numeric_column`, of a feature that weights each example.
+        thresholds: Each adds an accuracy, a precision and a recall.
+        label_vocabulary: The classes' names, if labels are strings.
+        loss_reduction: `sum_over_batch_size` or `sum`.
+        loss_fn: Takes `labels`, `logits` and perhaps `features`, and returns each example's loss.
+        name: Ends the keys of the metrics and summaries, after a slash.
+
+    Raises:
+        ValueError: A threshold is not between 0 and 1, the reduction is unknown, or `loss_fn` takes
+            other arguments.
     """
 
     def __init__(
@@ -158,7 +168,15 @@ class BinaryClassHead(TaskHead):
 
 
 class MultiClassHead(TaskHead):
-    """A softmax over three or more classes. Labels are ids, or strings in `label_vocabulary`."""
+    """A softmax over three or more classes. Labels are ids, or strings in `label_vocabulary`.
+
+    Args:
+        n_classes: Also the width of the logits.
+        weight_column, label_vocabulary, loss_reduction, loss_fn, name: As for `BinaryClassHead`.
+
+    Raises:
+        ValueError: `n_classes` is below 3, or is not the size of the vocabulary.
+    """
 
     def __init__(
         self,
@@ -175,7 +193,18 @@ class MultiClassHead(TaskHead):
 
 
 class MultiLabelHead(TaskHead):
-    """A sigmoid for each class. Labels are multi-hot rows, or a `SparseTensor` of ids or names."""
+    """A sigmoid for each class. Labels are multi-hot rows, or a `SparseTensor` of ids or names.
+
+    Args:
+        n_classes: Also the width of the logits.
+        classes_for_class_based_metrics: The ids or names of classes that get metrics of their own.
+        thresholds, label_vocabulary, loss_fn: As for `BinaryClassHead`.
+        weight_column, loss_reduction, name: Likewise.
+
+    Raises:
+        ValueError: `n_classes` is below 2 or is not the size of the vocabulary, or a class is
+            unknown.
+    """
 
     def __init__(
         self,
@@ -201,7 +230,14 @@ class MultiLabelHead(TaskHead):
 
 
 class RegressionHead(TaskHead):
-    """Squared error, unless `loss_fn` is given. `inverse_link_fn` maps logits to predictions."""
+    """Predicts `label_dimension` values for each example.
+
+    Args:
+        loss_fn: Takes `labels`, `logits` and perhaps `features`, and returns a loss for each logit.
+            By default it is the squared error.
+        inverse_link_fn: Maps logits to predictions.
+        weight_column, loss_reduction, name: As for `BinaryClassHead`.
+    """
 
     def __init__(
         self,
@@ -221,7 +257,10 @@ class RegressionHead(TaskHead):
 
 
 class PoissonRegressionHead(RegressionHead):
-    """Predicts counts as `exp(logits)`. `compute_full_loss` adds the loss's constant term."""
+    """Predicts counts as `exp(logits)`. `compute_full_loss` adds the loss's constant term.
+
+    `label_dimension`, `weight_column`, `loss_reduction` and `name` are as for `RegressionHead`.
+    """
 
     def __init__(
         self,
@@ -236,7 +275,10 @@ class PoissonRegressionHead(RegressionHead):
 
 
 class LogisticRegressionHead(RegressionHead):
-    """Predicts a value between 0 and 1 as `sigmoid(logits)`."""
+    """Predicts a value between 0 and 1 as `sigmoid(logits)`.
+
+    `weight_column`, `loss_reduction` and `name` are as for `RegressionHead`.
+    """
 
     def __init__(
         self,

@@ -23,8 +23,17 @@ def numpy_input_fn(
 ) -> InputFn:
     """Returns an `input_fn` that gives batches of `x`, or of `(x, y)`.
 
-    Each of the two is an array or a dict of arrays with equally many rows, which is checked when
-    the `input_fn` is called. `num_epochs=None` repeats for ever. `shuffle` must be given.
+    Args:
+        x, y: Each an array or a dict of arrays. That all have equally many rows is checked when the
+            `input_fn` is called.
+        batch_size: Batches run on across the ends of epochs, and the last may be smaller.
+        num_epochs: None repeats for ever.
+        shuffle: Whether each epoch has an order of its own. It must be given.
+        queue_capacity: Has no effect, and any other than the default warns.
+        num_threads: Multiplies `num_epochs`.
+
+    Raises:
+        ValueError: `shuffle` is not a bool, or `batch_size` is not positive.
     """
     batching = Batching(batch_size, num_epochs, shuffle, queue_capacity, num_threads)
 

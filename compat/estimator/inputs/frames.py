@@ -25,8 +25,15 @@ def pandas_input_fn(
 ) -> InputFn:
     """Returns an `input_fn` that gives batches of the DataFrame `x` as a dict by column.
 
-    `y` is a Series or a DataFrame with the index of `x`. Both are copied now, so later changes to
-    them have no effect. `num_epochs=None` repeats for ever. `shuffle` must be given.
+    The data is copied now, so later changes to it have no effect.
+
+    Args:
+        y: A Series or a DataFrame with the index of `x`.
+        batch_size, num_epochs, shuffle, queue_capacity, num_threads: As for `numpy_input_fn`.
+        target_column: What errors call the labels.
+
+    Raises:
+        ValueError: The indexes differ, or `x` has a column called `target_column` beside `y`.
     """
     batching = Batching(batch_size, num_epochs, shuffle, queue_capacity, num_threads)
     if not isinstance(target_column, str):

@@ -21,7 +21,11 @@ def classifier_parse_example_spec(
     label_default: float | str | Sequence[float | str] | None = None,
     weight_column: WeightColumn | None = None,
 ) -> dict[str, Any]:
-    """Returns the spec of the columns, one label and the weight. Their keys must differ."""
+    """Returns the spec of `feature_columns`, one label and the weight.
+
+    `label_key`, `label_dtype`, `label_default`, `weight_column` and the errors are as for
+    `regressor_parse_example_spec`.
+    """
     return regressor_parse_example_spec(
         feature_columns, label_key, label_dtype, label_default, 1, weight_column
     )
@@ -35,7 +39,16 @@ def regressor_parse_example_spec(
     label_dimension: int = 1,
     weight_column: WeightColumn | None = None,
 ) -> dict[str, Any]:
-    """Returns the spec of the columns, `label_dimension` labels and the weight."""
+    """Returns the spec of `feature_columns`, `label_dimension` labels and the weight.
+
+    Args:
+        label_key, label_dtype: How the examples store the label.
+        label_default: Stands in for a missing label, which otherwise fails the parsing.
+        weight_column: The weight's key, or a `numeric_column`.
+
+    Raises:
+        ValueError: Two of the features, the label and the weight share a key.
+    """
     extra = [(label_key, tf.io.FixedLenFeature((label_dimension,), label_dtype, label_default))]
     if isinstance(weight_column, str):
         extra.append((weight_column, tf.io.FixedLenFeature((1,), tf.float32)))
