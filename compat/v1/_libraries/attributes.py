@@ -4,6 +4,7 @@ A module stays the one object that everybody imports. It gets a class of its own
 descriptor for each name that changes, so its other names cost nothing.
 """
 
+import dis
 import functools
 import importlib
 import inspect
@@ -16,6 +17,10 @@ from compat.v1 import _namespace
 from compat.v1._libraries.callers import is_legacy
 from compat.v1._libraries.schema import Change, Keywords
 from compat.v1._tables.schema import Missing, Row
+
+_CALLS = frozenset(
+    code for name, code in dis.opmap.items() if "CALL" in name and "INTRINSIC" not in name
+)
 
 
 def apply(change: Change) -> None:
@@ -146,11 +151,12 @@ class _ChangedFunction(_ModuleName):
             value = self._scope[self._name]
         except KeyError:
             raise self._absent() from None
-        try:
-            scope = sys._getframe(1).f_globals
-        except ValueError:  # Compiled code, on a thread of its own.
+        reader = sys._getframe().f_back
+        if reader is None or value is not self._today or not is_legacy(reader.f_globals):
             return value
-        return self._old if value is self._today and is_legacy(scope) else value
+        # Compiled code has no frame, so its caller's is here, in the middle of a call. It must get
+        # today's function: `pickle`, for one, checks that a function is the one of its name.
+        return value if reader.f_code.co_code[reader.f_lasti] in _CALLS else self._old
 
     def __set__(self, module: ModuleType, value: object) -> None:
         is_put_back = isinstance(value, OldFunction) and value.__wrapped__ is self._today
@@ -173,6 +179,8 @@ class _LostMember:
 
     def __get__(self, instance: object, owner: type) -> Any:
         if not is_legacy(sys._getframe(1).f_globals):
+            if instance is None:  # Libraries go through `dir` of a class, and expect every name.
+                return self
             raise AttributeError(f"{owner.__name__!r} object has no attribute {self._name!r}")
         return _lost(self._row, f"{owner.__name__}.{self._name}").__get__(instance, owner)
 

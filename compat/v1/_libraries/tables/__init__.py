@@ -6,11 +6,11 @@
 - `SILENCED`: patterns of the deprecation warnings about what these rows keep working.
 """
 
-from compat.v1._libraries.tables import arrays, python
+from compat.v1._libraries.tables import arrays, data, plots, python, science
 
 __all__ = ["CHANGES", "MODULES", "SILENCED"]
 
-_FILES = (arrays, python)
+_FILES = (arrays, data, plots, python, science)
 
 CHANGES = [change for file in _FILES for change in file.CHANGES]
 MODULES = {path: module for file in _FILES for path, module in file.MODULES.items()}
