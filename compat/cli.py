@@ -1,6 +1,7 @@
 """The command line: `python -m compat`, also installed as `tf-compat`."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 
@@ -21,6 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     _add_run(commands, program)
     migration.add_to(commands, program)
     arguments = parser.parse_args(own)
+    os.environ.pop("TF_COMPAT_RUN", None)  # What an outer `run` asked for ends here.
     return arguments.handler(arguments)
 
 
@@ -65,7 +67,19 @@ def _add_run(commands: argparse._SubParsersAction, program: list[str]) -> None:
         "--no-removed-names",
         action="store_false",
         dest="removed_names",
-        help="do not bring back np.float, collections.Iterable and their kind",
+        help="leave NumPy, SciPy, the standard library and the rest as they are today",
+    )
+    parser.add_argument(
+        "--no-quiet",
+        action="store_false",
+        dest="quiet",
+        help="show TensorFlow's banner and its deprecation warnings",
+    )
+    parser.add_argument(
+        "--no-inherit",
+        action="store_false",
+        dest="inherit",
+        help="leave a Python that the program starts, other than by multiprocessing, plain",
     )
 
     def run(arguments: argparse.Namespace) -> int:
@@ -79,6 +93,8 @@ def _add_run(commands: argparse._SubParsersAction, program: list[str]) -> None:
             xla=arguments.xla,
             mixed_precision=arguments.mixed_precision,
             removed_names=arguments.removed_names,
+            quiet=arguments.quiet,
+            inherit=arguments.inherit,
         )
         return run_program(program, options)
 

@@ -1,9 +1,12 @@
 """`compat check`: the names in a project that will not work, found without running it."""
 
 import dataclasses
+import importlib.util
 import json
 import os
+import shutil
 import subprocess
+import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -11,22 +14,35 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from compat.migrate import apis, launching, project
+from compat.migrate import apis, guards, habits, launching, project
 from compat.migrate.findings import Finding, UsageError, counted, spelt
 from compat.migrate.project import File
 from compat.migrate.uses import Use
+from compat.v1._libraries import tables
+from compat.v1._libraries.tables import gone
+from compat.v1._tables import removed
 from compat.v1._tables.verdicts import verdict
 
 _Question = tuple[str, int]
 
+_LIBRARIES = {
+    project.package(owner.partition(":")[0])
+    for owner in (*(row.owner for row in (*tables.CHANGES, *removed.RESTORED)), *tables.MODULES)
+} - {"builtins", "platform", "time"}  # What the last two offer depends on the system.
+_JUDGED = frozenset({*project.LEGACY, *_LIBRARIES, *gone.MODULES})
+
 
 @dataclasses.dataclass(frozen=True)
 class Report:
-    """The findings, and the api of each file that uses TensorFlow."""
+    """The findings, and the api of each file that uses TensorFlow.
+
+    `notes` say what could not be checked.
+    """
 
     files: int
     findings: list[Finding]
     choices: Mapping[str, apis.Choice]
+    notes: tuple[str, ...] = ()
 
     @property
     def api(self) -> int | None:
@@ -41,12 +57,12 @@ class Report:
         ]
         by_file = {path: choice.api for path, choice in self.choices.items()}
         report = {"files": self.files, "api": self.api, "apis": by_file, "findings": findings}
-        return json.dumps(report, indent=2)
+        return json.dumps({**report, "notes": self.notes}, indent=2)
 
     def as_text(self) -> str:
         total = counted(len(self.findings), "finding") if self.findings else "No findings"
         summary = f"{total} in {counted(self.files, 'file')}."
-        return "\n".join([*map(str, self.findings), summary, *self._advice()])
+        return "\n".join([*map(str, self.findings), summary, *self.notes, *self._advice()])
 
     def _advice(self) -> list[str]:
         if not self.choices:
@@ -67,16 +83,38 @@ def check(paths: Iterable[str], *, api: int | None = None) -> Report:
     """Raises `UsageError` if there is nothing to read, or TensorFlow does not load."""
     files = project.load(paths, api)
     assigned = tuple({f"{_old_name(name)}." for file in files for name in file.usage.assigned})
+    used = {project.package(_old_name(use.name)) for file in files for use in file.usage.uses}
+    own = (project.module_names(files) - {*project.LEGACY, "numpy"}) & _JUDGED
+    absent = set(filter(_is_absent, (used & _LIBRARIES) - own))
+    packages = _JUDGED - own - absent
     questions: dict[int, set[_Question]] = defaultdict(set)
     for file in files:
-        questions[_api(file, files)].update(map(_question, _judged(file)))
+        questions[_api(file, files)].update(map(_question, _judged(file, packages)))
     with ThreadPoolExecutor() as pool:
         advice = dict(zip(questions, pool.map(_advice_on, questions.items())))
     findings = {finding for file in files for finding in _about_source(file)}
     for file in files:
-        findings.update(_about_names(file, advice[_api(file, files)], assigned))
+        findings.update(_about_uses(file, packages, advice[_api(file, files)], assigned))
     choices = {str(file.source.path): file.choice for file in files if file.choice}
-    return Report(len(files), sorted(findings), choices)
+    return Report(len(files), sorted(findings), choices, _notes(used, absent))
+
+
+def _is_absent(package: str) -> bool:
+    if package in tables.MODULES or package in sys.stdlib_module_names:
+        return False
+    return importlib.util.find_spec(package) is None
+
+
+def _notes(used: set[str], absent: set[str]) -> tuple[str, ...]:
+    notes = []
+    if absent:
+        notes.append(f"Not installed, and so not checked: {', '.join(sorted(absent))}.")
+    if "numpy" in used and habits.numpy_is_at_least("2.4"):
+        notes.append(
+            "This NumPy refuses an array of one element as a number, which mostly shows only when "
+            f"the program runs. For one that allows it: {gone.INSTALL_EXTRA}"
+        )
+    return tuple(notes)
 
 
 def _api(file: File, files: list[File]) -> int:
@@ -93,8 +131,7 @@ def _question(use: Use) -> _Question:
     return _old_name(use.name), max(use.imported - apis.is_ours(use.name), 0)
 
 
-def _judged(file: File) -> list[Use]:
-    packages = (*project.LEGACY, "numpy")
+def _judged(file: File, packages: frozenset[str]) -> list[Use]:
     return [use for use in file.usage.uses if project.package(_old_name(use.name)) in packages]
 
 
@@ -106,21 +143,23 @@ def _about_source(file: File) -> list[Finding]:
     return [*source.problems, *magics, *filter(None, [project.hidden_compat(file)])]
 
 
-def _about_names(
-    file: File, advice: Mapping[_Question, str], assigned: tuple[str, ...]
+def _about_uses(
+    file: File, packages: frozenset[str], advice: Mapping[_Question, str], assigned: tuple[str, ...]
 ) -> list[Finding]:
-    failing = [use for use in _judged(file) if _question(use) in advice]
-    failing = [use for use in failing if not f"{_old_name(use.name)}.".startswith(assigned)]
-    failed_ways = defaultdict(set)
-    for use in failing:
-        if use.branch:
-            failed_ways[use.branch.place].add(use.branch.number)
-    lacking = {use.name for use in failing}
+    failing = [
+        (use, advice[_question(use)])
+        for use in _judged(file, packages)
+        if _question(use) in advice and not f"{_old_name(use.name)}.".startswith(assigned)
+    ]
+    lacking = {use.name for use, _ in failing}
+    failing += habits.found_in(file)
+    fatal = guards.without_a_way_round(use.branch for use, _ in failing if use.branch)
     return [
-        file.finding(use, advice[_question(use)])
-        for use in failing
+        file.finding(use, message)
+        for use, message in failing
         if not (use.optional and use.origin in lacking)
-        and (not use.branch or len(failed_ways[use.branch.place]) == use.branch.ways)
+        and (use.imported or project.package(use.name) not in gone.MODULES)  # Once is enough.
+        and (not use.branch or use.branch in fatal)
     ]
 
 
@@ -154,26 +193,29 @@ def _explained(question: _Question, failure: Mapping[str, Any]) -> str:
     if error.startswith("tf-compat does not provide"):
         return error.partition(". ")[2]
     if not index:
-        return f"It cannot be imported: {error}"
+        return gone.MODULES.get(parts[0]) or f"It cannot be imported: {error}"
     lack = f"{parent} has no {'module ' * (index < question[1])}{parts[index]}."
     if failure["similar"]:
         return f"{lack} The nearest name is {parent}.{failure['similar'][0]}."
     if parts[0] == "numpy":
         return error.splitlines()[0] if "removed" in error else f"{lack} NumPy has removed it."
+    if parts[0] in _LIBRARIES:
+        return f"{lack} The installed version lacks it, and tf-compat does not bring it back."
     if parts[:2] == ["tensorflow", "python"]:
         return f"{lack} It was private to TensorFlow: use the public name under tf instead."
     return f"{lack} Neither TensorFlow nor tf-compat provides it, so it needs replacing."
 
 
 def _tried(questions: list[_Question], api: int) -> list[dict[str, Any] | None]:
-    script = Path(__file__).with_name("lookup.py")
     with tempfile.TemporaryDirectory(prefix="tf-compat-") as folder:
+        # A copy, since a file of an installed package does not count as legacy code.
+        script = shutil.copy(Path(__file__).with_name("lookup.py"), folder)
         asked, answered = Path(folder, "questions.json"), Path(folder, "answers.json")
         asked.write_text(json.dumps(questions))
         done = subprocess.run(
             [*launching.compat_run(api), str(script), str(asked), str(answered)],
             cwd=folder,
-            env={**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3"},
+            env={**os.environ, "MPLBACKEND": "Agg", "TF_CPP_MIN_LOG_LEVEL": "3"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
         )

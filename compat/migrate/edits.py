@@ -14,12 +14,17 @@ from compat.migrate.findings import Finding
 from compat.migrate.parsing import Code, split_lines
 from compat.migrate.project import File
 from compat.migrate.uses import Use
+from compat.v1._libraries import tables
 from compat.v1._tables import removed
 
 # Packages under `tensorflow` that plain Python imports as they are.
 _UNCHANGED = ("_api", "compiler", "core", "tools", "tsl")
 _RESTORED = {
     f"{patch.owner}.{name}": row for patch in removed.RESTORED for name, row in patch.add.items()
+}
+_ONLY_UNDER_RUN = {
+    *tables.MODULES,
+    *(f"{change.owner}.{name}" for change in tables.CHANGES for name in change.add),
 }
 
 
@@ -175,6 +180,10 @@ def for_removed_names(file: File) -> tuple[list[Edit], list[Finding]]:
     edits, left = [], []
     assigned = file.usage.assigned
     for use in file.usage.uses:
+        is_named_here = use.imported or _ONLY_UNDER_RUN.isdisjoint(_prefixes(use.origin))
+        if is_named_here and not use.branch and _ONLY_UNDER_RUN.intersection(_prefixes(use.name)):
+            advice = "It is removed or about to be, and only `compat run` keeps it. Replace it."
+            left.append(file.finding(use, advice))
         old = next((n for n in _prefixes(use.name) if n in _RESTORED and n not in assigned), None)
         if old is None or use.branch or (not use.imported and len(use.origin) >= len(old)):
             continue

@@ -73,6 +73,16 @@ def _module_name(file: File) -> str:
     return path.absolute().parent.name if path.stem == "__init__" else path.stem
 
 
+def module_names(files: list[File]) -> set[str]:
+    """Returns the names under which the project's own modules may hide installed ones."""
+    packages = {file.source.path.parent for file in files if file.source.path.stem == "__init__"}
+    return {
+        _module_name(file)
+        for file in files
+        if file.source.path.stem == "__init__" or file.source.path.parent not in packages
+    }
+
+
 def _is_imported(file: File, files: list[File]) -> bool:
     name = _module_name(file)
     return any(name in other.usage.imported_words for other in files if other is not file)

@@ -2,31 +2,23 @@
 
 import ast
 import functools
-import re
 from collections import ChainMap, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from compat.migrate import guards
+from compat.migrate.guards import Branch
 from compat.migrate.parsing import Code
+from compat.v1._libraries.tables.gone import PYTHON_2_BUILTINS
 
 _IMPORTERS = ("importlib.import_module", "__import__")
-_PROBING = re.compile(
-    r"hasattr|getattr|__version__|\bVERSION\b|(?i:tf_?(ver|major)|is_tf|^tf[12]$)"
-)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _MENTIONS = (ast.Name, ast.Attribute)
-_SPECIAL_EXPRESSIONS = (*_COMPREHENSIONS, ast.IfExp, ast.Lambda, ast.NamedExpr)
+_SPECIAL_EXPRESSIONS = (*_COMPREHENSIONS, ast.BoolOp, ast.IfExp, ast.Lambda, ast.NamedExpr)
+_BRANCHING = (ast.BoolOp, ast.If, ast.IfExp, ast.Try, ast.With)
 _LEAVES = (ast.Constant, ast.expr_context, ast.operator)
-
-
-class Branch(NamedTuple):
-    """One of the `ways` that the statement at `place` tries, of which one has to work."""
-
-    place: tuple[int, int, int]
-    number: int
-    ways: int
 
 
 class Use(NamedTuple):
@@ -67,6 +59,9 @@ class Usage:
         assigned: The attributes that it puts on imported modules.
         words: Every variable name that it binds, and each `.method` that it mentions.
         installs: The api of each `compat.install` call, by the call's cell and line.
+        python_2: Its mentions of Python 2's built-in names, unless an `import *` may supply them.
+        calls: Each call of a dotted name, by the expression that is called.
+        as_numbers: The calls whose result goes to `int` or `float`, at once or by a variable.
     """
 
     uses: list[Use] = field(default_factory=list)
@@ -74,6 +69,9 @@ class Usage:
     assigned: set[str] = field(default_factory=set)
     words: set[str] = field(default_factory=set)
     installs: dict[tuple[int, int], int] = field(default_factory=dict)
+    python_2: list[Use] = field(default_factory=list)
+    calls: dict[ast.AST, ast.Call] = field(default_factory=dict)
+    as_numbers: set[ast.AST] = field(default_factory=set)
 
     @functools.cached_property
     def imported_words(self) -> set[str]:
@@ -93,6 +91,8 @@ class _Walk:
     def __init__(self) -> None:
         self._found = Usage()
         self._stars: list[str] = []
+        self._flags: set[str] = set()
+        self._results: dict[str, ast.expr] = {}
         self._cell = 0
         self._later: deque[tuple[int, Sequence[ast.AST], _Scope, Branch | None]] = deque()
 
@@ -101,6 +101,8 @@ class _Walk:
         self._later.extend((piece.cell, piece.tree.body, top, None) for piece in pieces)
         while self._later:
             self._cell, body, scope, branch = self._later.popleft()
+            self._results.clear()
+            body = guards.with_early_returns_as_branches(body)
             # A stack of our own, as generated code nests more deeply than Python's goes.
             stack = [(node, scope, branch) for node in reversed(body)]
             while stack:
@@ -126,6 +128,7 @@ class _Walk:
         elif isinstance(node, ast.Assign | ast.AnnAssign | ast.NamedExpr) and node.value:
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
             children = [node.value, *targets]
+            self._note_assignment(targets, node.value)
             if alias := self._resolve(node.value, scope):
                 self._visit(node.value, scope, branch)
                 for target in targets:
@@ -150,15 +153,27 @@ class _Walk:
         elif isinstance(node, _COMPREHENSIONS):
             scope = scope.new_child()
             children = sorted(children, key=lambda child: not isinstance(child, ast.comprehension))
-        elif isinstance(node, ast.Try | ast.If | ast.IfExp) and (ways := _alternatives(node)):
+        elif isinstance(node, _BRANCHING) and (ways := guards.alternatives(node, self._flags)):
             place = (self._cell, node.lineno, node.col_offset)
             branches = {
-                id(part): Branch(place, number, len(ways))
+                id(part): Branch(place, number, len(ways), branch)
                 for number, way in enumerate(ways)
                 for part in way
             }
             return [(child, scope, branches.get(id(child), branch)) for child in children]
         return [(child, scope, branch) for child in children if _may_hold_a_use(child)]
+
+    def _note_assignment(self, targets: Sequence[ast.expr], value: ast.expr) -> None:
+        words = [target.id for target in targets if isinstance(target, ast.Name)]
+        self._results.update(dict.fromkeys(words, value))
+        is_a_test = isinstance(value, ast.BoolOp | ast.Compare | ast.UnaryOp)
+        is_a_question = getattr(getattr(value, "func", None), "id", "") == "hasattr"
+        reads_a_version = any(
+            getattr(part, "attr", "") in ("__version__", "VERSION", "version_info")
+            for part in (ast.walk(value) if words else ())
+        )
+        if reads_a_version or ((is_a_test or is_a_question) and guards.probes(value, self._flags)):
+            self._flags.update(words)
 
     def _mention(
         self, node: ast.Name | ast.Attribute, scope: _Scope, branch: Branch | None
@@ -175,12 +190,20 @@ class _Walk:
                 self._add(alias, 0, branch, node)
             return []
         if isinstance(node, ast.Name):
+            if node.id in PYTHON_2_BUILTINS and not self._stars:
+                use = Use(node.id, node.id, False, 0, branch, self._cell, node.lineno, node)
+                self._found.python_2.append(use)
             return []
         self._found.words.add(f".{node.attr}")
         return [node.value]
 
     def _call(self, node: ast.Call, scope: _Scope, branch: Branch | None) -> None:
         called = getattr(node.func, "attr", None) or getattr(node.func, "id", None)
+        if isinstance(node.func, ast.Attribute):
+            self._found.calls[node.func] = node
+        elif called in ("float", "int") and node.args:
+            given = node.args[0]
+            self._found.as_numbers.add(self._results.get(getattr(given, "id", ""), given))
         if called not in ("__import__", "getattr", "import_module", "install"):
             return
         alias = self._resolve(node, scope)
@@ -188,8 +211,8 @@ class _Walk:
             imported = 0 if len(node.args) == 2 else alias.name.count(".") + 1
             self._add(alias, imported, branch, node)
         elif (known := self._resolve(node.func, scope)) and known.name == "compat.install":
-            given = [*node.args, *(word.value for word in node.keywords if word.arg == "api")]
-            is_2 = any(isinstance(value, ast.Constant) and value.value == 2 for value in given)
+            apis = [*node.args, *(word.value for word in node.keywords if word.arg == "api")]
+            is_2 = any(isinstance(value, ast.Constant) and value.value == 2 for value in apis)
             self._found.installs[self._cell, node.lineno] = 2 if is_2 else 1
 
     def _resolve(self, node: ast.AST, scope: _Scope) -> _Alias | None:
@@ -261,36 +284,5 @@ class _Walk:
 
 def _may_hold_a_use(node: ast.AST) -> bool:
     if isinstance(node, ast.Name):
-        return not isinstance(node.ctx, ast.Load)
+        return not isinstance(node.ctx, ast.Load) or node.id in PYTHON_2_BUILTINS
     return not isinstance(node, _LEAVES)
-
-
-def _alternatives(node: ast.Try | ast.If | ast.IfExp) -> list[Sequence[ast.AST]]:
-    """Returns the ways of a statement that adapts to the installed version, or none."""
-    if isinstance(node, ast.Try):
-        handlers = [handler for handler in node.handlers if _falls_back(handler, node)]
-        return [[*node.body, *node.orelse], handlers] if handlers else []
-    words = (getattr(part, "id", getattr(part, "attr", "")) for part in ast.walk(node.test))
-    if not any(word and _PROBING.search(word) for word in words):
-        return []
-    if isinstance(node, ast.IfExp):
-        return [[node.body], [node.orelse]]
-    return [] if node.orelse and _gives_up(node.orelse) else [node.body, node.orelse]
-
-
-def _falls_back(handler: ast.ExceptHandler, statement: ast.Try) -> bool:
-    if _gives_up(handler.body):
-        return False
-    caught = ast.unparse(handler.type) if handler.type else "Exception"
-    if "AttributeError" in caught:
-        return True
-    if any(isinstance(part, ast.Import | ast.ImportFrom) for part in statement.body):
-        return bool(re.search(r"\b(ImportError|ModuleNotFoundError|(Base)?Exception)\b", caught))
-    return caught == "Exception" and len(statement.body) == 1
-
-
-def _gives_up(body: Sequence[ast.stmt]) -> bool:
-    last = body[-1]
-    if isinstance(last, ast.Expr) and isinstance(last.value, ast.Call):
-        return getattr(last.value.func, "attr", getattr(last.value.func, "id", "")) == "exit"
-    return isinstance(last, ast.Raise)

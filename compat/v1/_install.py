@@ -16,9 +16,10 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from compat.v1 import _children, _finder, _imports, _namespace, _old_protos, _patches, _tables
+from compat.v1 import _finder, _imports, _namespace, _old_protos, _patches, _tables
 from compat.v1._libraries import restoring
 from compat.v1._options import Options
+from compat.v1._running import children, quiet
 
 _options: Options | None = None
 
@@ -31,12 +32,13 @@ def redirect(options: Options) -> None:
             return
         raise RuntimeError(
             f"Cannot install api={options.api}: this process already runs with "
-            f"api={_options.api}. Run the code that needs the other api in a process of its own."
+            f"api={_options.api}. Run the code that needs the other api in a process of its own"
+            f"{', started with TF_COMPAT_RUN=0' if _options.inherit else ''}."
         )
     _options = options
     _choose_keras_2()
     _imports.install(prepare)
-    _children.inherit(options)
+    children.through_multiprocessing(options)
     if options.removed_names:
         _patches.apply(_tables.removed.RESTORED)
         _old_protos.install()
@@ -47,7 +49,8 @@ def redirect(options: Options) -> None:
 def prepare() -> ModuleType:
     """Returns the module that legacy code knows as `tensorflow`, after `redirect`."""
     assert _options is not None
-    root = _prepare_api_1() if _options.api == 1 else _prepare_api_2()
+    with quiet.loading_tensorflow() if _options.quiet else contextlib.nullcontext():
+        root = _prepare_api_1() if _options.api == 1 else _prepare_api_2()
     if _options.xla or _options.mixed_precision:
         from compat.runtime import configuration
         from compat.runtime.internals import legacy

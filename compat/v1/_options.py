@@ -2,6 +2,9 @@
 
 from dataclasses import KW_ONLY, dataclass
 
+# The environment variable that carries the options to child processes.
+INHERITED = "TF_COMPAT_RUN"
+
 
 @dataclass(frozen=True)
 class Options:
@@ -12,6 +15,8 @@ class Options:
     xla: bool = False
     mixed_precision: bool = False
     removed_names: bool = False
+    quiet: bool = False
+    inherit: bool = False
 
     def __post_init__(self) -> None:
         if self.api not in (1, 2):

@@ -13,6 +13,7 @@ from typing import Any
 import compat
 from compat.v1 import _install
 from compat.v1._options import Options
+from compat.v1._running import children, hints
 
 _HERE = os.path.dirname(__file__)
 _HIDDEN_FILES = {
@@ -28,6 +29,8 @@ def run_program(words: list[str], options: Options) -> int:
     the order of shutdown are Python's own.
     """
     _install.redirect(options)
+    if options.inherit:
+        children.through_environment(options)
     main = ModuleType("__main__")
     vars(main).update(__builtins__=builtins, __annotations__={}, __loader__=BuiltinImporter)
     _launcher.append(sys.modules["__main__"])
@@ -38,8 +41,15 @@ def run_program(words: list[str], options: Options) -> int:
     except SystemExit:
         raise
     except BaseException as error:
-        _report_from(error.__traceback__)
+        _report_from(error.__traceback__, options)
         raise
+
+
+def join_parent(settings: dict[str, Any]) -> None:
+    """Gives a Python that is starting the options of the `compat run` above it."""
+    options = Options(**settings)
+    _install.redirect(options)
+    _report_from(None, options)
 
 
 def _start(words: list[str], scope: dict[str, Any]) -> int:
@@ -101,14 +111,18 @@ def _search_first(folder: str, *, always: bool = False) -> None:
         )
 
 
-def _report_from(traceback: TracebackType | None) -> None:
-    """Has the interpreter's report of an uncaught exception begin at the program's first frame."""
+def _report_from(traceback: TracebackType | None, options: Options) -> None:
+    """Has the report of an uncaught exception begin at the program's frames and end with a hint."""
     report = sys.excepthook
 
-    def report_without_our_frames(kind: type[BaseException], error: BaseException, _: Any) -> None:
+    def report_without_our_frames(
+        kind: type[BaseException], error: BaseException, whole: TracebackType | None
+    ) -> None:
         sys.excepthook = report
-        error.__traceback__ = sys.last_traceback = _without_our_frames(traceback)
+        error.__traceback__ = sys.last_traceback = _without_our_frames(traceback or whole)
         report(kind, error, error.__traceback__)
+        if advice := hints.hint(error, options):
+            print(f"tf-compat: {advice}", file=sys.stderr)
 
     sys.excepthook = report_without_our_frames
 

@@ -62,7 +62,7 @@ def test_program_sees_what_python_shows_it(project, words):
         (b"def f():\n    1 / 0\ntry:\n    f()\nfinally:\n    {}['key']", 1),
         (b"import helper", 1),
         (b"import no_such_module", 1),
-        (b"print 'two'", 1),
+        (b"def broken(:", 1),
         (b"raise KeyboardInterrupt", -signal.SIGINT),
         (b"import sys\nsys.excepthook = lambda k, e, t: print(t.tb_lineno, t.tb_next)\n1 / 0", 1),
         (b"\xef\xbb\xbfprint('\xc3\xa9')\r\n", 0),

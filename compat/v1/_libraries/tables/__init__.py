@@ -4,6 +4,8 @@
 - `MODULES`: old import paths. One that the installed version lacks is made from its row, and one
   that it has only gains the row's `names`.
 - `SILENCED`: patterns of the deprecation warnings about what these rows keep working.
+
+`gone` lists what is not put back.
 """
 
 from compat.v1._libraries.tables import arrays, data, plots, python, science

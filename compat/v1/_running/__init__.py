@@ -1,0 +1,1 @@
+"""What `compat run` does around a program: its child processes, its noise and its failures."""
