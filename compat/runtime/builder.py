@@ -30,6 +30,7 @@ class Request:
         targets: Ops that it runs for their effects.
         connections: Tensors to use in place of others, by the name of the one replaced.
         done: Ops that an earlier part of a partial run has run.
+        trusts_shapes: Whether the arguments are sure to have the static shapes of `feeds`.
     """
 
     feeds: Sequence[tf.Tensor]
@@ -37,6 +38,7 @@ class Request:
     targets: Sequence[tf.Operation]
     connections: Mapping[str, tf.Tensor] = field(default_factory=dict)
     done: frozenset[tf.Operation] = frozenset()
+    trusts_shapes: bool = True
 
     def elements(self) -> list[Any]:
         """The tensors and ops that are asked for."""
@@ -156,7 +158,7 @@ class Builder:
         arguments = self.definition.signature.input_arg
         index, name = len(arguments), f"compat_argument_{len(arguments)}"
         arguments.add(name=name, type=tensor.dtype.base_dtype.as_datatype_enum)
-        if tensor.dtype != tf.resource:
+        if tensor.dtype != tf.resource and self._request.trusts_shapes:
             shapes = self.definition.arg_attr[index].attr["_output_shapes"].list.shape
             shapes.append(tensor.shape.as_proto())
         return name

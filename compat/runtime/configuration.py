@@ -72,6 +72,17 @@ def choose_threading(*, small: bool) -> None:
     _threading_open = False
 
 
+def default() -> tf.compat.v1.ConfigProto:
+    """The config of a session that is given none: what `tf.config` says about running graphs."""
+    process = execution.process_config()
+    return tf.compat.v1.ConfigProto(
+        allow_soft_placement=process.allow_soft_placement,
+        log_device_placement=process.log_device_placement,
+        operation_timeout_in_ms=process.operation_timeout_in_ms,
+        graph_options=process.graph_options if process.graph_options.ByteSize() else None,
+    )
+
+
 def effective(config: Any) -> Any:
     """A copy of a session's config, with the process's defaults."""
     result = tf.compat.v1.ConfigProto()

@@ -45,7 +45,9 @@ class Engine:
         self._op_by_op = configuration.runs_op_by_op(config)
         self._timeout_ms = config.operation_timeout_in_ms
         self._logs_placement = config.log_device_placement
-        self._plain = self._timeout_ms <= 0 and not self._logs_placement
+        self._costs_every = config.graph_options.build_cost_model
+        self._costs_after = config.graph_options.build_cost_model_after
+        self._plain = self._timeout_ms <= 0 and not self._logs_placement and self._costs_every <= 0
         self._plans: OrderedDict[Any, Plan] = OrderedDict()
         self._functions: weakref.WeakValueDictionary[Any, Lowered] = weakref.WeakValueDictionary()
         self._lock = threading.RLock()
@@ -117,6 +119,8 @@ class Engine:
         try:
             if self._closed:
                 raise _closed_error()
+            if metadata is not None:
+                metadata.Clear()
             if lowered.captures:
                 arguments = arguments + lowered.captures
             if self._plain and (options is None or not options.ByteSize()):
@@ -139,7 +143,10 @@ class Engine:
         logs_placement = self._logs_placement and not lowered.placement_logged
         lowered.placement_logged = True
         wants_graphs = logs_placement or options.output_partition_graphs
-        call = lowered.pooled if wants_graphs or options.trace_level else lowered.function
+        lowered.observed_runs += 1
+        counted = lowered.observed_runs - self._costs_after
+        costs = self._costs_every > 0 and counted > 0 and counted % self._costs_every == 0
+        call = lowered.pooled if wants_graphs or costs or options.trace_level else lowered.function
         if wants_graphs and not lowered.graphs and lowered.renewed:
             call = lowered.renewed()
         expired = threading.Event()
@@ -150,7 +157,9 @@ class Engine:
 
         timer = threading.Timer(timeout_ms / 1000, expire)
         timer.daemon = True
-        with tracing.observe(options, metadata, log_placement=logs_placement, known=lowered.graphs):
+        with tracing.observe(
+            options, metadata, log_placement=logs_placement, costs=costs, known=lowered.graphs
+        ):
             if timeout_ms > 0:
                 timer.start()
             try:

@@ -9,7 +9,8 @@ import numpy as np
 import tensorflow as tf
 
 from compat.runtime import references
-from compat.runtime.internals import execution
+from compat.runtime.internals import execution, graph_mode
+from compat.runtime.logs import warn_once
 
 HOST = "/device:CPU:0"
 # Ops whose output may be, or be part of, their input's buffer.
@@ -25,7 +26,7 @@ def expand(feed_dict: Mapping[Any, Any]) -> tuple[list[Any], list[Any]]:
     keys: list[Any] = []
     values: list[Any] = []
     for key, value in feed_dict.items():
-        if type(key) is execution.SymbolicTensor:
+        if type(key) in graph_mode.GRAPH_TENSOR_TYPES:
             keys.append(key)
             values.append(value)
         else:
@@ -54,16 +55,14 @@ def _expand_one(key: Any, value: Any, keys: list[Any], values: list[Any]) -> Non
 
 
 class Feed:
-    """One fed tensor of the graph."""
+    """One fed tensor of the graph. Unless `checked`, it takes values of any shape."""
 
-    __slots__ = ("_dtype", "_enum", "_known_good_shape", "_may_be_kept", "_numpy_dtype", "tensor")
-
-    def __init__(self, graph: tf.Graph, key: Any) -> None:
+    def __init__(self, graph: tf.Graph, key: Any, *, checked: bool = True) -> None:
         try:
             self.tensor = graph.as_graph_element(key, allow_operation=False)
         except (KeyError, TypeError, ValueError) as error:
             raise TypeError(f"Cannot interpret feed_dict key as Tensor: {error}") from None
-        if not graph.is_feedable(self.tensor):
+        if checked and not graph.is_feedable(self.tensor):
             raise ValueError(
                 f"Tensor {self.tensor} may not be fed: its value was used while the graph was "
                 "built. Make it a placeholder instead."
@@ -73,6 +72,8 @@ class Feed:
         opaque = self._dtype in (tf.resource, tf.variant)
         self._numpy_dtype = None if opaque else np.dtype(self._dtype.as_numpy_dtype)
         self._may_be_kept = _may_be_kept(self.tensor)
+        self._shape = self.tensor.shape if checked else tf.TensorShape(None)
+        self._declared_sizes = graph_mode.declared_shape(self.tensor)
         self._known_good_shape: tuple[int, ...] | None = None
 
     def convert(self, value: Any) -> Any:
@@ -85,6 +86,12 @@ class Feed:
             value = value.copy()
         if value.shape != self._known_good_shape:
             self._check_shape(value.shape)
+        if self._declared_sizes and value.tolist() != self._declared_sizes:
+            warn_once(
+                f"The sparse placeholder with the shape {self.tensor.name!r} is fed another shape "
+                f"than the {self._declared_sizes} that it declares, on which ops may have been "
+                "built. Declare None for each size that varies."
+            )
         try:
             return execution.EagerTensor(value, HOST, self._enum)
         except ValueError as error:  # an array of objects that are not all strings
@@ -110,7 +117,7 @@ class Feed:
             ) from None
 
     def _check_shape(self, shape: tuple[int, ...]) -> None:
-        if not self.tensor.shape.is_compatible_with(shape):
+        if not self._shape.is_compatible_with(shape):
             raise ValueError(
                 f"Cannot feed value of shape {shape} for Tensor {self.tensor.name!r}, "
                 f"which has shape '{self.tensor.shape}'"

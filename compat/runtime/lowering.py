@@ -45,6 +45,7 @@ class Lowered:
     outputs: Sequence[Any] = ()
     renewed: Callable[[], inline.Call] | None = None
     placement_logged = False
+    observed_runs = 0
 
     def __init__(self) -> None:
         self.graphs: list[Any] = []

@@ -17,6 +17,7 @@ class PartialRun:
     """Runs each op at most once, by keeping the values that later parts need."""
 
     def __init__(self, engine: Engine, fetches: Sequence[Any], feed_keys: Sequence[Any]) -> None:
+        _require(bool(fetches), "A partial run needs at least one fetch.")
         self._engine = engine
         whole = Plan(engine.graph, fetches, feed_keys).request
         self._feeds = {tensor.name for tensor in whole.feeds}

@@ -26,9 +26,11 @@ class Plan:
         fetches: Sequence[Any],
         feed_keys: Sequence[Any],
         connections: Mapping[str, tf.Tensor] | None = None,
+        *,
+        checks_feeds: bool = True,
     ) -> None:
         self._originals = (fetches, feed_keys)  # the cache knows them by id
-        feeds = [Feed(graph, key) for key in feed_keys]
+        feeds = [Feed(graph, key, checked=checks_feeds) for key in feed_keys]
         # A tensor that is fed twice, as an object and by name, takes the later value.
         latest = {feed.tensor.name: index for index, feed in enumerate(feeds)}
         self._converters = [(feeds[index].convert, index) for index in latest.values()]
@@ -40,7 +42,9 @@ class Plan:
         values = {e.name: e for e in elements if not isinstance(e, tf.Operation)}
         outputs = [values[name] for name in sorted(values)]
         fed = [feeds[index].tensor for index in latest.values()]
-        self.request = Request(fed, outputs, list(targets), connections or {})
+        self.request = Request(
+            fed, outputs, list(targets), connections or {}, trusts_shapes=checks_feeds
+        )
         self.read_from(outputs)
 
     def read_from(self, outputs: Sequence[Any]) -> None:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import functools
 import uuid
+import warnings
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import tensorflow as tf
 
+from compat.runtime import configuration, interrupts, structure
 from compat.runtime import feeds as feeding
-from compat.runtime import interrupts, structure
 from compat.runtime.engine import Engine
 from compat.runtime.internals import execution
 from compat.runtime.partial import PartialRun
@@ -21,6 +23,7 @@ from compat.runtime.plans import Plan
 _S = TypeVar("_S", bound="Session")
 
 _open_sessions: weakref.WeakSet[BaseSession] = weakref.WeakSet()
+_unclosed_interactive: weakref.WeakSet[BaseSession] = weakref.WeakSet()
 # The garbage collector may run on one of TensorFlow's own threads, where freeing an iterator
 # could deadlock. So what a dropped session held is freed when the next one opens or closes.
 _abandoned: list[Engine] = []
@@ -53,7 +56,7 @@ class BaseSession(execution.SessionInterface):
             raise TypeError(f"config must be a tf.ConfigProto, but got {type(config).__name__}.")
         self._target = tf.compat.as_bytes(target or "")
         self._graph = tf.compat.v1.get_default_graph() if graph is None else graph
-        self._config = tf.compat.v1.ConfigProto() if config is None else config
+        self._config = configuration.default() if config is None else config
         self._closed = False
         self._partial_runs: dict[str, PartialRun] = {}
         self._engine: Engine | None = None
@@ -159,7 +162,10 @@ class BaseSession(execution.SessionInterface):
         return call
 
     def _make_callable_from_options(self, spec: Any) -> Callable[..., list[Any]]:
-        """What Keras 2 calls to run its graph functions; `spec` is a `CallableOptions`."""
+        """What Keras 2 calls to run its graph functions; `spec` is a `CallableOptions`.
+
+        Unlike `run`, the callable takes values whose shapes are not those of the fed tensors.
+        """
         if self._remote is not None:
             return self._remote._make_callable_from_options(spec)
         element = self._graph.as_graph_element
@@ -167,12 +173,24 @@ class BaseSession(execution.SessionInterface):
             element(c.to_tensor).name: element(c.from_tensor) for c in spec.tensor_connection
         }
         targets = [name.partition(":")[0] for name in spec.target]
-        plan = Plan(self._graph, [*spec.fetch, *targets], list(spec.feed), connections)
-        lowered = self._local().lower(plan.request)
+        fetches, keys = [*spec.fetch, *targets], list(spec.feed)
+
+        @functools.cache
+        def planned(checked: bool) -> Plan:
+            plan = Plan(self._graph, fetches, keys, connections, checks_feeds=checked)
+            plan.lowered = self._local().lower(plan.request)
+            return plan
+
+        # A function that can rely on the shapes of its arguments is optimised further.
+        usual = planned(all(self._graph.is_feedable(element(key)) for key in keys))
 
         def call(*values: Any, run_metadata: Any = None) -> list[Any]:
-            arguments = plan.arguments(values)
-            outputs = self._local().execute(lowered, arguments, spec.run_options, run_metadata)
+            try:
+                plan, arguments = usual, usual.arguments(values)
+            except ValueError:
+                plan = planned(False)
+                arguments = plan.arguments(values)
+            outputs = self._local().execute(plan.lowered, arguments, spec.run_options, run_metadata)
             return plan.results(outputs)[: len(spec.fetch)]
 
         return call
@@ -286,6 +304,13 @@ class InteractiveSession(BaseSession):
         if isinstance(config, tf.compat.v1.ConfigProto):
             config.graph_options.place_pruned_graph = True
         super().__init__(target, graph, config)
+        if _unclosed_interactive:
+            warnings.warn(
+                "An interactive session is already active, and holds on to its memory. Call its "
+                "close() before opening another.",
+                stacklevel=2,
+            )
+        _unclosed_interactive.add(self)
         self._defaults = contextlib.ExitStack()
         if graph is not None:
             self._defaults.enter_context(graph.as_default())
@@ -293,6 +318,7 @@ class InteractiveSession(BaseSession):
 
     def close(self) -> None:
         super().close()
+        _unclosed_interactive.discard(self)
         with execution.unnested_defaults():
             self._defaults.close()
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,14 +16,22 @@ from compat.runtime.feeds import HOST
 from compat.runtime.internals import execution
 from compat.runtime.logs import warn_once
 
+_FULL_HOST = f"/job:localhost/replica:0/task:0{HOST}"
+
 
 @contextlib.contextmanager
 def observe(
-    options: Any, metadata: Any, *, log_placement: bool, known: list[Any] | None = None
+    options: Any,
+    metadata: Any,
+    *,
+    log_placement: bool,
+    costs: bool = False,
+    known: list[Any] | None = None,
 ) -> Iterator[None]:
     """Records what `options` asks for about the functions that run in the block.
 
     The runtime shows a function's graphs at its first call alone. `known` keeps them for later.
+    With `costs`, the metadata's cost graph gets the time that each op took.
     """
     if options.debug_options.debug_tensor_watch_opts:
         raise NotImplementedError(
@@ -31,8 +40,11 @@ def observe(
         )
     wants_graphs = metadata is not None and options.output_partition_graphs
     with contextlib.ExitStack() as stack:
-        if metadata is not None and options.trace_level:
-            stack.enter_context(_profile(metadata.step_stats))
+        if metadata is not None and (costs or options.trace_level):
+            times = metadata.step_stats if options.trace_level else execution.StepStats()
+            if costs:
+                stack.callback(_add_costs, metadata.cost_graph, times)
+            stack.enter_context(_profile(times))
         if not (wants_graphs or log_placement):
             yield
             return
@@ -74,12 +86,22 @@ def _profile(step_stats: Any) -> Iterator[None]:
         for path in Path(folder).rglob("*.xplane.pb") if folder else ():
             for plane in execution.read_profile(path.read_bytes()).planes:
                 _add_plane(step_stats, plane)
+        if folder and not step_stats.dev_stats:  # no kernel ran, as when a constant is fetched
+            step_stats.dev_stats.add(device=_FULL_HOST)
+
+
+def _add_costs(cost_graph: Any, step_stats: execution.StepStats) -> None:
+    micros: Counter[tuple[str, str]] = Counter()
+    for device in step_stats.dev_stats:
+        for node in device.node_stats:
+            micros[device.device, node.node_name] += node.op_end_rel_micros
+    for index, ((device, name), cost) in enumerate(micros.items()):
+        cost_graph.node.add(id=index, name=name, device=device, compute_cost=cost)
 
 
 def _add_plane(step_stats: Any, plane: Any) -> None:
     device = execution.StepStats().dev_stats.add()
-    host = f"/job:localhost/replica:0/task:0{HOST}"
-    device.device = host if plane.name.startswith("/host") else f"{plane.name}/stream:all"
+    device.device = _FULL_HOST if plane.name.startswith("/host") else f"{plane.name}/stream:all"
     for thread, line in enumerate(plane.lines):
         for event in line.events:
             # The profiler names a kernel's event "node name:op type".

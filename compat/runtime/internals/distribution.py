@@ -14,6 +14,7 @@ import tensorflow as tf
 from tensorflow.python.data.ops import optional_ops
 from tensorflow.python.distribute import (
     collective_all_reduce_strategy,
+    distribute_coordinator_context,
     mirrored_strategy,
     parameter_server_strategy,
     values,
@@ -22,6 +23,11 @@ from tensorflow.python.training import training_util
 
 # A server remembers the shapes of each group's collectives, so every graph gets groups of its own.
 _key_bases = itertools.count(1000, 1000)
+
+
+def coordinated_task() -> Any:
+    """The role and target that the distribute coordinator has given this thread, if any."""
+    return distribute_coordinator_context.get_current_worker_context()
 
 
 def is_collective(strategy: Any) -> bool:

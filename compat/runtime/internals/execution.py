@@ -29,7 +29,6 @@ COMPOSITE_TYPES = session._REGISTERED_EXPANSIONS
 
 InaccessibleTensorError = errors_impl.InaccessibleTensorError
 
-SymbolicTensor = ops.SymbolicTensor
 EagerTensor = ops.EagerTensor
 # The result may share memory with the tensor, and so with a live variable.
 view_as_numpy = ops.EagerTensor._numpy_internal
@@ -52,6 +51,11 @@ def context_handle() -> Any:
 
 def context_started() -> bool:
     return context.context()._context_handle is not None
+
+
+def process_config() -> Any:
+    """A `ConfigProto` with what `tf.config` has been told."""
+    return context.context().config
 
 
 def add_logical_cpus(count: int) -> None:

@@ -20,6 +20,8 @@ from tensorflow.python.training import (
 )
 from tensorflow.python.util import deprecation, nest, tf_inspect
 
+from compat.runtime.internals import graph_mode
+
 __all__ = ["lookup_ops", "summary_ops_v2", "tf_inspect"]
 
 feature_cache = feature_column._LazyBuilder
@@ -36,9 +38,10 @@ _DEFINING_MODULES = (
 
 
 def use_v1_behaviour() -> None:
-    """Switches to graphs, reference variables, v1 control flow and v1 shapes."""
+    """Switches to graphs, reference variables, v1 control flow, and v1 shapes and classes."""
     with deprecation.silence():
         tf.compat.v1.disable_v2_behavior()
+    graph_mode.use_v1_classes()
 
 
 def use_resource_variables() -> None:

@@ -17,6 +17,8 @@ import tensorflow as tf
 from tensorflow.python.eager import context
 from tensorflow.python.framework import op_callbacks, op_def_library, op_def_registry, ops
 
+from compat.runtime.internals.graph_mode import GRAPH_TENSOR_TYPES
+
 _MAX_REMEMBERED = 8192
 _MAX_ITEMS = 8
 _MAX_BYTES = 256
@@ -138,7 +140,7 @@ def _sort_arguments(graph: Any, op_type: str, keywords: dict[str, Any]) -> tuple
         listed = type(given) in (list, tuple)
         key.append(listed)
         for tensor in given if listed else (given,):
-            if type(tensor) is not ops.SymbolicTensor or tensor.graph is not graph:
+            if type(tensor) not in GRAPH_TENSOR_TYPES or tensor.graph is not graph:
                 raise _Unusual
             inputs.append(tensor)
             key.append(tensor.dtype.name)

@@ -12,9 +12,19 @@ from compat.train.schedule import Alarm, GlobalStepHook
 from compat.train.summaries import WritesSummaries
 from compat.train.timer import SecondOrStepTimer, next_due
 
+_MAX_WARNINGS = 5
+_RUNS_BETWEEN_LOOKS = 1000
+
 
 class StepCounterHook(WritesSummaries, GlobalStepHook):
-    """Logs `global_step/sec` at an interval, and writes it as a summary if given where to."""
+    """Logs `global_step/sec` at an interval, and writes it as a summary if given where to.
+
+    It warns, up to five times, when runs leave the global step where it was.
+    """
+
+    _seen_step: int | None = None
+    _advances = False
+    _warnings = 0
 
     def __init__(
         self,
@@ -29,6 +39,7 @@ class StepCounterHook(WritesSummaries, GlobalStepHook):
 
     def begin(self) -> None:
         super().begin()
+        self._seen_step, self._advances = None, False
         self._summary_tag = self._global_step_tensor.name.rpartition(":")[0] + "/sec"
 
     def end(self, session: Any) -> None:
@@ -36,14 +47,31 @@ class StepCounterHook(WritesSummaries, GlobalStepHook):
             self._writer.flush()
 
     def _alarm(self) -> Alarm | None:
-        return next_due(self._timer)
+        due = next_due(self._timer)
+        if due is None or self._warnings >= _MAX_WARNINGS:
+            return due
+        # A step that stands still rings no alarm, so every run is watched until it has moved.
+        return due._replace(runs=_RUNS_BETWEEN_LOOKS) if self._advances else None
 
     def _wake(self, run_context: SessionRunContext) -> None:
         step = run_context.session.run(self._global_step_tensor)
+        self._check_advance(step)
         if self._timer.should_trigger_for_step(step):
             seconds, steps = self._timer.update_last_triggered_step(step)
             if seconds:
                 self._log_and_record(steps, seconds, step)
+
+    def _check_advance(self, step: int) -> None:
+        previous, self._seen_step = self._seen_step, step
+        self._advances = previous is not None and step != previous
+        if step == previous and self._warnings < _MAX_WARNINGS:
+            self._warnings += 1
+            logger.warning(
+                "It seems that global step (tf.train.get_global_step) has not been increased: it "
+                "is still %d. Pass it as global_step= to the optimizer's minimize or "
+                "apply_gradients.",
+                step,
+            )
 
     def _log_and_record(self, elapsed_steps: int, elapsed_time: float, global_step: int) -> None:
         rate = elapsed_steps / elapsed_time

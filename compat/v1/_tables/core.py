@@ -17,6 +17,7 @@ _PACKAGES: dict[str, Row] = {
 _NO_STATS = Missing("Profile the input pipeline with tf.compat.v2.profiler.experimental.")
 _NO_TPU = Missing("TPU embeddings are not supported. Use tf.nn.embedding_lookup.")
 _INPUT_HOOK = "compat.estimator.input_state:CheckpointInputPipelineHook"
+_TENSOR = "compat.runtime.internals.graph_mode:Tensor"
 _MATMUL = Adapted(f"{_REAL}.matmul", name_position=9)
 _TOP_K = Adapted(f"{_REAL}.nn.top_k", name_position=4)
 _SCATTER_ND = Adapted(f"{_REAL}.scatter_nd", name_position=4)
@@ -50,6 +51,7 @@ MODULES = {
     _V1: Module(
         sources=(_REAL,),
         names={
+            "Tensor": _TENSOR,
             "compat": Legacy("tensorflow.compat"),
             "enable_eager_execution": "compat.runtime.internals.legacy:enable_eager_execution",
             "matmul": _MATMUL,
@@ -65,6 +67,7 @@ MODULES = {
     _V2: Module(
         sources=("tensorflow",),
         names={
+            "Tensor": _TENSOR,
             "compat": Legacy("tensorflow.compat"),
             **{
                 name: Legacy(f"{_V2}.keras.{name}")

@@ -1,0 +1,1 @@
+"""What TensorFlow accepted, or knew about shapes, and no longer does."""
