@@ -78,11 +78,6 @@ def extend(today: Method) -> Method:
 def set_item(today: Method) -> Method:
     @functools.wraps(today)
     def set_item(self: Any, key: Any, value: Any) -> None:
-        value = _repeatable(value)
-        try:
-            return today(self, key, value)
-        except TypeError:
-            value = _plain(value)
-        today(self, key, value)
+        today(self, key, _plain(_repeatable(value)))  # a slice that fails is left resized
 
     return set_item
