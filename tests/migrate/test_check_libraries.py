@@ -1,8 +1,10 @@
 """`check` beyond TensorFlow's names, and code that adapts to what is installed."""
 
+import sys
 import textwrap
 
-from compat.migrate import checking, habits, rewriting
+from compat.migrate import checking, rewriting
+from compat.migrate.checking import habits
 
 
 def marked_and_found(tmp_path, source):
@@ -85,7 +87,7 @@ def test_guarded_code_counts_only_if_no_way_works(tmp_path):
 
 
 def test_absent_library_is_a_note_and_own_module_is_not_judged(tmp_path, monkeypatch):
-    monkeypatch.setitem(checking.sys.modules, "networkx", None)
+    monkeypatch.setitem(sys.modules, "networkx", None)
     (tmp_path / "commands.py").write_text("import networkx, commands\ncommands.run")
     report = checking.check([str(tmp_path)])
     assert not report.findings

@@ -59,8 +59,8 @@ def test_changed_functions_can_be_pickled_and_mocked(tmp_path):
         import io, pickle, random, numpy as np
         from unittest import mock
         functions = [np.mean, vars(np)["mean"], np.array, random.sample, open, io.open]
-        print(pickle.loads(pickle.dumps(functions[:3] + functions[4:]))[1]([1, 3]))
-        print(pickle.loads(pickle.dumps(random.sample))({5}, 1))
+        print(pickle.loads(pickle.dumps(functions))[1]([1, 3]))
+        print(pickle.loads(pickle.dumps(random.sample))([5], 1))
         with mock.patch("numpy.array", return_value="mocked"):
             print(np.array([]))
         print(np.array([[1], []]).dtype)

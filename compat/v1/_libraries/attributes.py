@@ -8,6 +8,7 @@ import dis
 import functools
 import importlib
 import inspect
+import operator
 import sys
 from collections.abc import Callable
 from types import FunctionType, MethodType, ModuleType
@@ -58,7 +59,8 @@ class OldFunction(functools.partial):
         return hash(self.__wrapped__)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return OldFunction, (self.func, self.__wrapped__)
+        """Pickles as today's function, so that the file also opens without this package."""
+        return operator.getitem, ([self.__wrapped__], 0)
 
     def __repr__(self) -> str:
         return repr(self.__wrapped__)

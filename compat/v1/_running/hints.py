@@ -108,8 +108,8 @@ def hint(error: BaseException, options: Options) -> str | None:
 
 
 def _hint_for(error: BaseException, options: Options) -> str | None:
-    if isinstance(error, ModuleNotFoundError) and error.name in gone.MODULES:
-        return gone.MODULES[error.name]
+    if isinstance(error, ModuleNotFoundError) and error.name in gone.IMPORTS:
+        return gone.IMPORTS[error.name]
     try:
         text = f"{type(error).__name__}: {str(error)[:2000]}"
     except Exception:  # The program's own `__str__`, which the traceback has reported.

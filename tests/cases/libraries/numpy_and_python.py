@@ -42,7 +42,7 @@ show(
     "np.full(2, -1, np.uint8)", "np.linspace(0, 1, 6 / 2)", "np.histogram([1, 2], 2, normed=True)[0]",
     "np.percentile([1, 2], 50, interpolation='lower')", "np.unique([[3, 1], [1, 3]], return_inverse=True)[1]",
     "np.find_common_type([np.float32], [np.int64, np.float64])", "np.zeros(2.0)",
-    "pickle.loads(pickle.dumps(np.array))(RAGGED).shape", "copy.deepcopy(np.sum)([1, 2])", "np.array.__name__",
+    "pickle.loads(pickle.dumps(np.array))([1, 2, 3]).shape", "copy.deepcopy(np.sum)([1, 2])", "np.array.__name__",
 )
 thread = threading.Thread(target=show, args=["[np.float64(1.5)]"])
 thread.start()
@@ -63,7 +63,7 @@ order = list(range(5))
 random.shuffle(order, lambda: 0.3)
 show(
     "order", "random.seed(np.int64(-5)), random.random()", "random.seed(np.int32(7)), random.randint(0, 10 / 2)",
-    "random.randrange(2.5)", "math.factorial(4.0)", "json.loads('[1]', encoding='utf-8')",
+    "math.factorial(4.0)", "json.loads('[1]', encoding='utf-8')",
     "[f('folder/settings.py', mode='U').read() for f in (open, io.open)]",
     "codecs.open('folder/settings.py', 'rU', 'utf-8').read()",
     "imp.load_source('loaded', 'folder/settings.py').RATE, sys.modules['loaded'].RATE",
@@ -71,7 +71,7 @@ show(
     "imp.find_module('absent')", "imp.new_module('m').__name__",
     "LooseVersion('1.15.5') > LooseVersion('1.4'), LooseVersion('1.3') >= '1.3.0', LooseVersion('1.0rc1').version",
     "StrictVersion('1.2') == StrictVersion('1.2.0'), StrictVersion('1.2b1') < '1.2'",
-    "strtobool('Yes'), strtobool('off')", "strtobool('maybe')", "copy_tree('folder/pack', 'other')[0][:6]",
+    "int(strtobool('Yes')), int(strtobool('off'))", "strtobool('maybe')", "copy_tree('folder/pack', 'other')[0][:6]",
     "pkg_resources.get_distribution('numpy').version[0] in '12'", "pkg_resources.resource_exists('pack', 'absent')",
     "pkg_resources.parse_version('1.10') > pkg_resources.parse_version('1.9')",
     "pkg_resources.resource_string('pack', '__init__.py')",

@@ -1,4 +1,4 @@
-"""What changes in each library, as plain data.
+"""What changes in each library, as plain data. Each file here is found by itself, and may have:
 
 - `CHANGES`: rows for modules and classes that still exist.
 - `MODULES`: old import paths. One that the installed version lacks is made from its row, and one
@@ -8,12 +8,19 @@
 `gone` lists what is not put back.
 """
 
-from compat.v1._libraries.tables import arrays, data, plots, python, science
+import importlib
+import pkgutil
+
+from compat.v1._libraries.schema import Change
+from compat.v1._tables.schema import Module
 
 __all__ = ["CHANGES", "MODULES", "SILENCED"]
 
-_FILES = (arrays, data, plots, python, science)
+_FILES = [
+    vars(importlib.import_module(f"{__name__}.{file.name}"))
+    for file in pkgutil.iter_modules(__path__)
+]
 
-CHANGES = [change for file in _FILES for change in file.CHANGES]
-MODULES = {path: module for file in _FILES for path, module in file.MODULES.items()}
-SILENCED = [pattern for file in _FILES for pattern in file.SILENCED]
+CHANGES: list[Change] = [change for file in _FILES for change in file.get("CHANGES", ())]
+MODULES: dict[str, Module] = {k: v for file in _FILES for k, v in file.get("MODULES", {}).items()}
+SILENCED: list[str] = [pattern for file in _FILES for pattern in file.get("SILENCED", ())]

@@ -46,5 +46,3 @@ MODULES = {
     "pandas.tools.plotting": Module(("pandas.plotting",)),
     "pandas.util.testing": Module(("pandas.testing",)),
 }
-
-SILENCED: list[str] = []

@@ -39,7 +39,7 @@ _REPUBLISHED = {
     "audioop": "audioop-lts",
 }
 
-MODULES = {
+IMPORTS = {
     **{old: f"Only Python 2 had {old}. Use {new}." for old, new in _PYTHON_2_MODULES.items()},
     **{
         name: f"Python has dropped {name}. It lives on as a package: pip install {package}"

@@ -1,7 +1,6 @@
 """Matplotlib and Pillow."""
 
 from compat.v1._libraries.schema import SHIMS, Change, Keywords, through, written
-from compat.v1._tables.schema import Module
 
 _BACKGROUND = Keywords({"axisbg": "facecolor"})
 _SAVING = Keywords(dropped="frameon papertype")
@@ -75,7 +74,5 @@ CHANGES = [
     Change("PIL.ImageFont:FreeTypeFont", written("pictures", "getsize")),
     Change("PIL.ImageFont:ImageFont", written("pictures", "getsize")),
 ]
-
-MODULES: dict[str, Module] = {}
 
 SILENCED = ["The get_cmap function was deprecated"]

@@ -1,4 +1,4 @@
-"""`compat check`: the names in a project that will not work, found without running it."""
+"""Judges each use in a project by the tables, or else by trying its name under `compat run`."""
 
 import dataclasses
 import importlib.util
@@ -14,7 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from compat.migrate import apis, guards, habits, launching, project
+from compat.migrate import apis, guards, launching, project
+from compat.migrate.checking import habits
 from compat.migrate.findings import Finding, UsageError, counted, spelt
 from compat.migrate.project import File
 from compat.migrate.uses import Use
@@ -29,7 +30,7 @@ _LIBRARIES = {
     project.package(owner.partition(":")[0])
     for owner in (*(row.owner for row in (*tables.CHANGES, *removed.RESTORED)), *tables.MODULES)
 } - {"builtins", "platform", "time"}  # What the last two offer depends on the system.
-_JUDGED = frozenset({*project.LEGACY, *_LIBRARIES, *gone.MODULES})
+_JUDGED = frozenset({*project.LEGACY, *_LIBRARIES, *gone.IMPORTS})
 
 
 @dataclasses.dataclass(frozen=True)
@@ -158,7 +159,7 @@ def _about_uses(
         file.finding(use, message)
         for use, message in failing
         if not (use.optional and use.origin in lacking)
-        and (use.imported or project.package(use.name) not in gone.MODULES)  # Once is enough.
+        and (use.imported or project.package(use.name) not in gone.IMPORTS)  # Once is enough.
         and (not use.branch or use.branch in fatal)
     ]
 
@@ -193,7 +194,7 @@ def _explained(question: _Question, failure: Mapping[str, Any]) -> str:
     if error.startswith("tf-compat does not provide"):
         return error.partition(". ")[2]
     if not index:
-        return gone.MODULES.get(parts[0]) or f"It cannot be imported: {error}"
+        return gone.IMPORTS.get(parts[0]) or f"It cannot be imported: {error}"
     lack = f"{parent} has no {'module ' * (index < question[1])}{parts[index]}."
     if failure["similar"]:
         return f"{lack} The nearest name is {parent}.{failure['similar'][0]}."
