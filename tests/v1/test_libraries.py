@@ -89,3 +89,15 @@ def test_every_row_resolves(tmp_path):
     )
     done = compat_run("-c", source, cwd=tmp_path, paths=map(installed, needs.split()))
     assert (done.returncode, done.stdout) == (0, ""), done.stderr
+
+
+def test_old_behaviour_holds_in_a_function_that_autograph_rewrites(tmp_path):
+    (tmp_path / "program.py").write_text(
+        "import numpy as np, tensorflow as tf\n"
+        "@tf.function\n"
+        "def count():\n"
+        "    return len(np.array([[1], []])) + len(open(__file__, 'rU').read(1))\n"
+        "print(int(count()))\n"
+    )
+    done = compat_run("program.py", api=2, cwd=tmp_path)
+    assert (done.stdout, done.stderr) == ("3\n", "")

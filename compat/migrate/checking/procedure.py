@@ -28,7 +28,11 @@ _Question = tuple[str, int]
 
 _LIBRARIES = {
     project.package(owner.partition(":")[0])
-    for owner in (*(row.owner for row in (*tables.CHANGES, *removed.RESTORED)), *tables.MODULES)
+    for owner in (
+        *(c.owner for c in tables.CHANGES),
+        *(p.owner for p in removed.RESTORED),
+        *tables.MODULES,
+    )
 } - {"builtins", "platform", "time"}  # What the last two offer depends on the system.
 _JUDGED = frozenset({*project.LEGACY, *_LIBRARIES, *gone.IMPORTS})
 

@@ -40,6 +40,8 @@ def apply(change: Change) -> None:
 class OldFunction(functools.partial):
     """A shim around today's function, which it equals: libraries look functions up in tables."""
 
+    autograph_info__ = None  # AutoGraph calls what has this, and would otherwise rewrite the shim.
+
     def __init__(self, shim: Callable[..., Any], today: Callable[..., Any]) -> None:
         self.__wrapped__ = today
         self.__doc__ = today.__doc__

@@ -7,14 +7,13 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import IO, Any
 
-from compat.v1._libraries import callers
 from compat.v1._libraries.attributes import OldFunction
 
 
 def opening(today: Callable[..., IO[Any]], /, *args: Any, **kwargs: Any) -> IO[Any]:
     """Takes the mode `U`, which asked for what text files do anyway."""
     mode = args[1] if len(args) > 1 else kwargs.get("mode")
-    if isinstance(mode, str) and "U" in mode and callers.on_behalf_of_legacy(sys._getframe()):
+    if isinstance(mode, str) and "U" in mode:
         mode = mode.replace("U", "" if "r" in mode else "r")
         if len(args) > 1:
             args = (args[0], mode, *args[2:])
@@ -29,7 +28,7 @@ def opening(today: Callable[..., IO[Any]], /, *args: Any, **kwargs: Any) -> IO[A
 
 
 def accept_universal_newlines(builtins: ModuleType) -> None:
-    """Built-in names are read from a dictionary, so here the shim itself asks who is calling."""
+    """Built-in names are read from a dictionary, so every caller gets this `open`."""
     if sys.version_info >= (3, 11):
         vars(builtins)["open"] = OldFunction(opening, builtins.open)
 
