@@ -1,0 +1,12 @@
+"""The definitions of today's ops, for code that edits serialised graphs."""
+
+from tensorflow.core.framework.function_pb2 import FunctionDef
+from tensorflow.core.framework.op_def_pb2 import OpDef
+from tensorflow.python.framework import op_def_registry
+
+__all__ = ["FunctionDef", "OpDef", "find"]
+
+
+def find(op: str) -> OpDef | None:
+    """Returns None for a name that is not registered, such as a function's."""
+    return op_def_registry.get(op)

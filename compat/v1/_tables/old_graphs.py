@@ -1,0 +1,19 @@
+"""The functions through which a graph leaves the process, made to write what 1.15 can load."""
+
+from compat.v1._tables.schema import Patch
+
+_WRAPS = {
+    # Savers, SavedModel builders and Estimators all get their meta graphs here.
+    "training.saver": {"export_meta_graph": "exporting"},
+    "framework.graph_io": {"write_graph": "writing"},
+    "framework.convert_to_constants": {"convert_variables_to_constants": "returning"},
+}
+
+PATCHES = [
+    Patch(
+        f"tensorflow.python.{owner}",
+        wrap={name: f"compat.v1._old_graphs.exits:{fix}" for name, fix in fixes.items()},
+        api=1,
+    )
+    for owner, fixes in _WRAPS.items()
+]
