@@ -59,10 +59,10 @@ def returning(today: Callable[_P, GraphDef]) -> Callable[_P, GraphDef]:
 def _downgraded_copy(source: tf.Graph | Message) -> Message:
     if isinstance(source, tf.Graph):
         copy = source.as_graph_def()
-    elif isinstance(source, GraphDef | MetaGraphDef):
+    elif type(source) in (GraphDef, MetaGraphDef):
         copy = type(source)()
         copy.CopyFrom(source)
     else:
         return source
-    (downgrade.graph if isinstance(copy, GraphDef) else downgrade.meta_graph)(copy)
+    (downgrade.graph if type(copy) is GraphDef else downgrade.meta_graph)(copy)
     return copy
