@@ -5,6 +5,7 @@ from compat.v1._tables.schema import Legacy, Module, rows, same_as
 
 _V1 = "tensorflow:compat.v1"
 _P = "tensorflow.python"
+_STAND_INS = "compat.v1._stored_ops"
 _KERAS = """activations applications backend callbacks constraints datasets initializers layers
     losses metrics models optimizers preprocessing regularizers utils"""
 
@@ -37,8 +38,11 @@ MODULES = {
             """angles_to_projective_transforms compose_transforms flat_transforms_to_matrices
             matrices_to_flat_transforms rotate transform translate
             translations_to_projective_transforms""",
-        ),
+        )
+        | rows(f"{_STAND_INS}.images", "adjust_hsv_in_yiq connected_components")
+        | rows(f"{_STAND_INS}.numeric", "bipartite_match"),
         "python.ops.image_ops",
+        "python.ops.distort_image_ops",
     ),
     **namespace("keras", same_as("tensorflow.compat.v1.keras", _KERAS)),
     "tensorflow.contrib.keras.api.keras": Module((Legacy("tensorflow.compat.v1.keras"),)),
@@ -52,6 +56,7 @@ MODULES = {
         ),
     ),
     **namespace("nn", rows(f"{_P}.ops.nn_ops", "conv1d_transpose nth_element")),
+    **namespace("resampler", rows(f"{_STAND_INS}.images", "resampler"), "python.ops.resampler_ops"),
     **namespace(
         "signal",
         rows(
