@@ -180,13 +180,14 @@ class _Rule:
         return series
 
 
-def _signal(estimator: Estimator) -> Any:
+def _signal(estimator: Estimator | None = None) -> Any:
     """The variable through which the chief stops the others. Several hooks share it."""
     for variable in v1.global_variables() + v1.local_variables():
         if variable.name == f"{_SIGNAL}:0":
             return variable
     # A run that began without early stopping has no such variable to restore.
-    saved = estimator.latest_checkpoint() is None or _SIGNAL in estimator.get_variable_names()
+    fresh = estimator is None or estimator.latest_checkpoint() is None
+    saved = fresh or (estimator is not None and _SIGNAL in estimator.get_variable_names())
     key = v1.GraphKeys.GLOBAL_VARIABLES if saved else v1.GraphKeys.LOCAL_VARIABLES
     with v1.get_default_graph().name_scope(None):
         return v1.Variable(
@@ -195,23 +196,30 @@ def _signal(estimator: Estimator) -> Any:
 
 
 class _DecidingHook(GlobalStepHook):
-    def __init__(self, estimator: Estimator, should_stop: Callable[[], bool], timer: Any) -> None:
+    """Frameworks derive from this and `_FollowerHook`, so the members keep their old names."""
+
+    def __init__(
+        self,
+        estimator: Estimator | None,
+        should_stop: Callable[[], bool],
+        timer: train.SecondOrStepTimer,
+    ) -> None:
         self._estimator = estimator
-        self._should_stop = should_stop
+        self._should_stop_fn = should_stop
         self._timer = timer
 
     def begin(self) -> None:
         super().begin()
         self._timer.reset()
-        signal = _signal(self._estimator)
-        self._lower, self._raise = (signal.assign(value).op for value in (False, True))
+        self._stop_var = _signal(self._estimator)
+        self._lower, self._stop_op = (self._stop_var.assign(value).op for value in (False, True))
 
     def after_create_session(self, session: Any, coord: Any) -> None:
         session.run(self._lower)
 
     def end(self, session: Any) -> None:
-        if isinstance(self._should_stop, _Rule):
-            self._should_stop.series(ended=True)
+        if isinstance(self._should_stop_fn, _Rule):
+            self._should_stop_fn.series(ended=True)
 
     def _alarm(self) -> Alarm | None:
         return next_due(self._timer)
@@ -220,21 +228,21 @@ class _DecidingHook(GlobalStepHook):
         step = run_context.session.run(self._global_step_tensor)
         if self._timer.should_trigger_for_step(step):
             self._timer.update_last_triggered_step(step)
-            if self._should_stop():
+            if self._should_stop_fn():
                 logger.info("Requesting early stopping at global step %d", step)
-                run_context.session.run(self._raise)
+                run_context.session.run(self._stop_op)
                 run_context.request_stop()
 
 
 class _FollowerHook(train.SessionRunHook):
-    def __init__(self, estimator: Estimator) -> None:
+    def __init__(self, estimator: Estimator | None = None) -> None:
         self._estimator = estimator
 
     def begin(self) -> None:
-        self._signal = _signal(self._estimator)
+        self._stop_var = _signal(self._estimator)
 
     def before_run(self, run_context: train.SessionRunContext) -> train.SessionRunArgs:
-        return train.SessionRunArgs(self._signal)
+        return train.SessionRunArgs(self._stop_var)
 
     def after_run(self, run_context: train.SessionRunContext, run_values: Any) -> None:
         if run_values.results:
@@ -243,12 +251,14 @@ class _FollowerHook(train.SessionRunHook):
 
 
 class _StopAtCheckpointHook(GlobalStepHook):
-    def __init__(self, model_dir: str, last_step: int, wait_secs: float) -> None:
+    def __init__(
+        self, model_dir: str, last_step: int, wait_after_file_check_secs: float = 30
+    ) -> None:
         if last_step is None:
             raise ValueError("last_step must be a step number, but it is None.")
         self._model_dir = model_dir
         self._last_step = last_step
-        self._wait_secs = wait_secs
+        self._wait_secs = wait_after_file_check_secs
 
     def _alarm(self) -> Alarm | None:
         return Alarm(step=self._last_step)

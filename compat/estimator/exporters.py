@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import functools
 import math
 import os
 from collections.abc import Callable
@@ -56,6 +57,13 @@ class _SavedModelExporter(Exporter):
     @property
     def name(self) -> str:
         return self._name
+
+    @functools.cached_property
+    def _saved_model_exporter(self) -> _SavedModelExporter:
+        """An exporter of the same graph that has no conditions and deletes nothing."""
+        return _SavedModelExporter(
+            self._name, self._serving_input_receiver_fn, self._assets_extra, self._as_text
+        )
 
     def export(
         self,
@@ -120,9 +128,13 @@ class LatestExporter(_SavedModelExporter):
         exported = super().export(
             estimator, export_path, checkpoint_path, eval_result, is_the_final_export
         )
-        if self._exports_to_keep is not None:
-            _remove_old_exports(os.fsdecode(export_path), self._exports_to_keep)
+        self._garbage_collect_exports(export_path)
         return exported
+
+    # Frameworks' own exporters call this and `_saved_model_exporter`, under these names.
+    def _garbage_collect_exports(self, export_dir_base: str) -> None:
+        if self._exports_to_keep is not None:
+            _remove_old_exports(os.fsdecode(export_dir_base), self._exports_to_keep)
 
 
 def _loss_smaller(best_eval_result: dict[str, Any], current_eval_result: dict[str, Any]) -> bool:
@@ -131,6 +143,14 @@ def _loss_smaller(best_eval_result: dict[str, Any], current_eval_result: dict[st
             raise ValueError(f"BestExporter compares losses, but the evaluation gave {result!r}.")
     best, current = best_eval_result["loss"], current_eval_result["loss"]
     return bool(current < best or (math.isnan(best) and not math.isnan(current)))
+
+
+def _verify_compare_fn_args(compare_fn: Callable[..., bool] | None) -> None:
+    wanted = {"best_eval_result", "current_eval_result"}
+    if compare_fn is None or set(fn_args(compare_fn)) != wanted:
+        raise ValueError(
+            f"compare_fn must take exactly the arguments {sorted(wanted)}, given: {compare_fn}."
+        )
 
 
 class BestExporter(LatestExporter):
@@ -150,11 +170,7 @@ class BestExporter(LatestExporter):
         as_text: bool = False,
         exports_to_keep: int | None = 5,
     ) -> None:
-        wanted = {"best_eval_result", "current_eval_result"}
-        if compare_fn is None or set(fn_args(compare_fn)) != wanted:
-            raise ValueError(
-                f"compare_fn must take exactly the arguments {sorted(wanted)}, given: {compare_fn}."
-            )
+        _verify_compare_fn_args(compare_fn)
         super().__init__(name, serving_input_receiver_fn, assets_extra, as_text, exports_to_keep)
         self._event_file_pattern = event_file_pattern
         self._compare_fn = compare_fn

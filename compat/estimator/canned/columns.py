@@ -21,6 +21,8 @@ from compat.runtime.internals.estimator import fn_args
 class ColumnState:
     """Holds the variables and lookup tables of columns; TensorFlow calls it a state manager."""
 
+    _trainable = True  # The columns of TensorFlow Hub ask.
+
     def __init__(self) -> None:
         self._variables: dict[tuple[Any, str], Any] = {}
         self._resources: dict[tuple[Any, str], Any] = {}

@@ -49,7 +49,7 @@ class SupervisedInputReceiver(_Supervised):
 
     def __new__(cls, features: Any, labels: Any, receiver_tensors: Any) -> SupervisedInputReceiver:
         _named(features, "features", "feature", key_types=(str, int))
-        _named(labels, "labels", "label")
+        _named(labels, "labels", "label", key_types=(str, int))
         return super().__new__(
             cls, features, labels, _named(receiver_tensors, "receiver_tensors", "input")
         )
@@ -120,10 +120,16 @@ def _as_dict(tensors: Any, default_key: str) -> dict[Any, Any]:
 
 
 def _check_tensor(value: Any, name: str) -> None:
-    if not isinstance(value, tf.Tensor | tf.SparseTensor | tf.RaggedTensor):
-        raise ValueError(
-            f"{name} must be a Tensor, SparseTensor or RaggedTensor, given: {value!r}."
-        )
+    if isinstance(value, tf.Tensor | tf.SparseTensor | tf.RaggedTensor):
+        return
+    problem = f"{name} must be a Tensor, SparseTensor or RaggedTensor, given: {value!r}."
+    # A wrapper with a `tensor` of its own, such as a labeled tensor, counts if it converts to one.
+    if not hasattr(value, "tensor"):
+        raise ValueError(problem)
+    try:
+        tf.convert_to_tensor(value)
+    except (TypeError, ValueError) as error:
+        raise ValueError(problem) from error
 
 
 def _named(

@@ -29,6 +29,8 @@ class ProfilerHook(SamplingHook):
     ) -> None:
         self._timer = SecondOrStepTimer(save_secs, save_steps)
         self._output_dir = os.fspath(output_dir) or os.curdir
+        folder = self._output_dir.replace("{", "{{").replace("}", "}}")
+        self._output_file = os.path.join(folder, "timeline-{}.json")
         self._show_dataflow = show_dataflow
         self._show_memory = show_memory
 
@@ -51,11 +53,22 @@ class ProfilerHook(SamplingHook):
 
     def _write(self, step: int, metadata: Any) -> None:
         self._timer.update_last_triggered_step(step)
-        self._summary_writer.add_run_metadata(metadata, f"step_{step}")
-        path = os.path.join(self._output_dir, f"timeline-{step}.json")
-        logger.info("Saving timeline for %d into '%s'.", step, path)
-        timeline = training.Timeline(metadata.step_stats)
-        with tf.io.gfile.GFile(path, "w") as file:
+        self._file_writer.add_run_metadata(metadata, f"step_{step}")
+        self._save(step, self._output_file.format(step), metadata.step_stats)
+
+    # Subclasses use `_file_writer`, `_output_file` and `_save`, under these names.
+    @property
+    def _file_writer(self) -> tf.compat.v1.summary.FileWriter:
+        return self._summary_writer
+
+    @_file_writer.setter
+    def _file_writer(self, writer: tf.compat.v1.summary.FileWriter) -> None:
+        self._summary_writer = writer
+
+    def _save(self, step: int, save_path: str, step_stats: Any) -> None:
+        logger.info("Saving timeline for %d into '%s'.", step, save_path)
+        timeline = training.Timeline(step_stats)
+        with tf.io.gfile.GFile(save_path, "w") as file:
             file.write(
                 timeline.generate_chrome_trace_format(self._show_dataflow, self._show_memory)
             )

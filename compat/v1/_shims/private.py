@@ -53,3 +53,10 @@ def matrix(rows: Any, cols: Any) -> tf.TensorShape:
 def estimator_export(*names: str, **options: Any) -> Callable[[Any], Any]:
     """Marked a symbol for TensorFlow's API generator, which does not run in a program."""
     return lambda symbol: symbol
+
+
+def first_summary_version(today: Callable[..., Any]) -> Callable[..., Any]:
+    """Returns the namesake in `tensorboard.summary.v1` of a function of TensorBoard's."""
+    from tensorboard.summary import v1
+
+    return getattr(v1, today.__name__)

@@ -2,16 +2,18 @@
 
 from compat.v1._tables.contrib import namespace
 from compat.v1._tables.contrib_tpu import NO_TPU
-from compat.v1._tables.schema import Legacy, Module, Row, Value, refused, rows, same_as
+from compat.v1._tables.schema import Legacy, Module, Patch, Row, Value, refused, rows, same_as
 
 _V1 = "tensorflow.compat.v1.estimator"
 _V2 = "tensorflow.compat.v2.estimator"
 _OURS = "compat.estimator"
 _SHIMS = "compat.v1._shims.estimator"
+_INNER = "compat.v1._estimator_files"
 _FILES_HOME = "tensorflow_estimator.python.estimator"
 _PRIVATE = "It was private to Estimator. Use the public names of tf.estimator."
 _HEADS = f"{_OURS}.heads.single"
 _SERVING_KEYS = {"CLASSIFY": "classification", "PREDICT": "predict", "REGRESS": "regression"}
+_LONE_KEYS = {"FEATURE": "feature", "LABEL": "label", "RECEIVER": "input"}
 _EXPORT = "tensorflow.python.saved_model.model_utils"
 
 
@@ -46,17 +48,42 @@ _RECEIVERS = {
         "SupervisedInputReceiver build_raw_supervised_input_receiver_fn",
     ),
     **rows(
+        f"{_INNER}.exports",
+        """UnsupervisedInputReceiver _SINGLE_TENSOR_DEFAULT_NAMES
+        build_supervised_input_receiver_fn_from_input_fn wrap_and_check_input_tensors""",
+    ),
+    **{f"_SINGLE_{kind}_DEFAULT_NAME": Value(name) for kind, name in _LONE_KEYS.items()},
+    **rows(
         f"{_EXPORT}.export_utils",
         "build_all_signature_defs get_temp_export_dir get_timestamped_export_dir",
     ),
 }
-_STOPPING = """make_early_stopping_hook stop_if_higher_hook stop_if_lower_hook
-    stop_if_no_decrease_hook stop_if_no_increase_hook"""
+_EARLY_STOPPING = rows(
+    f"{_OURS}.early_stopping",
+    """make_early_stopping_hook read_eval_metrics stop_if_higher_hook stop_if_lower_hook
+    stop_if_no_decrease_hook stop_if_no_increase_hook""",
+)
+_IN_MEMORY = same_as(
+    f"{_V1}.experimental", "InMemoryEvaluatorHook make_stop_at_checkpoint_step_hook"
+)
 
 _FILES: dict[str, dict[str, Row]] = {
     "canned.baseline": _models("Baseline"),
-    "canned.dnn": {**_models("DNN"), **same_as(f"{_V1}.experimental", "dnn_logit_fn_builder")},
-    "canned.dnn_linear_combined": _models("DNNLinearCombined"),
+    "canned.dnn": {
+        **_models("DNN"),
+        **same_as(f"{_V1}.experimental", "dnn_logit_fn_builder"),
+        **rows(f"{_INNER}.canned", "_dnn_model_fn"),
+        "_LEARNING_RATE": f"{_OURS}.canned.dnn:_V1_LEARNING_RATE",
+        "_add_hidden_layer_summary": f"{_OURS}.canned.networks:summarize_activations",
+        "_dnn_logit_fn_builder": Legacy(f"{_V1}.experimental.dnn_logit_fn_builder"),
+    },
+    "canned.dnn_linear_combined": {
+        **_models("DNNLinearCombined"),
+        **rows(f"{_INNER}.canned", "_dnn_linear_combined_model_fn"),
+        "_DNN_LEARNING_RATE": f"{_OURS}.canned.combined:_DEEP_RATE",
+        "_LINEAR_LEARNING_RATE": f"{_OURS}.canned.combined:_WIDE_RATE",
+        "_add_layer_summary": f"{_OURS}.canned.networks:summarize_activations",
+    },
     "canned.head": {
         **rows(
             f"{_OURS}.heads.v1",
@@ -66,6 +93,11 @@ _FILES: dict[str, dict[str, Row]] = {
             _regression_head _summary_key""",
         ),
         **{f"_{name}": row for name, row in _HEAD_HELPERS.items()},
+        **rows(
+            f"{_INNER}.canned",
+            """_accuracy_at_threshold _accuracy_baseline _auc _indicator_labels_mean
+            _precision_at_threshold _predictions_mean _recall_at_threshold""",
+        ),
         "_append_update_ops": "compat.v1._shims.heads:append_update_ops",
         "_assert_range": "compat.v1._shims.heads:check_label_range",
     },
@@ -73,6 +105,9 @@ _FILES: dict[str, dict[str, Row]] = {
     "canned.linear": {
         **_models("Linear"),
         **same_as(f"{_V1}.experimental", "LinearSDCA linear_logit_fn_builder"),
+        **rows(f"{_INNER}.canned", "_linear_model_fn"),
+        **rows(f"{_OURS}.canned.linear", "_LEARNING_RATE"),
+        "_linear_logit_fn_builder": Legacy(f"{_V1}.experimental.linear_logit_fn_builder"),
     },
     "canned.metric_keys": rows(f"{_OURS}.heads.keys", "MetricKeys"),
     "canned.optimizers": rows(
@@ -85,7 +120,17 @@ _FILES: dict[str, dict[str, Row]] = {
     },
     "canned.prediction_keys": rows(f"{_OURS}.heads.keys", "PredictionKeys"),
     "canned.rnn": same_as(f"{_V2}.experimental", "RNNClassifier RNNEstimator"),
-    "early_stopping": rows(f"{_OURS}.early_stopping", f"{_STOPPING} read_eval_metrics"),
+    "early_stopping": {
+        **_EARLY_STOPPING,
+        **rows(
+            f"{_INNER}.stopping",
+            """_StopOnPredicateHook _stop_if_no_metric_improvement_hook
+            _stop_if_threshold_crossed_hook _summaries""",
+        ),
+        "_CheckForStoppingHook": f"{_OURS}.early_stopping:_FollowerHook",
+        "_EVENT_FILE_GLOB_PATTERN": Value("events.out.tfevents.*"),
+        "_get_or_create_stop_var": f"{_OURS}.early_stopping:_signal",
+    },
     "estimator": {
         **_both("Estimator"),
         **same_as(_V1, "VocabInfo WarmStartSettings"),
@@ -94,11 +139,23 @@ _FILES: dict[str, dict[str, Row]] = {
             """_load_global_step_from_checkpoint_dir _verify_model_fn_args
             maybe_overwrite_model_dir_and_session_config""",
         ),
+        **rows(
+            f"{_INNER}.methods",
+            """_check_checkpoint_available _dict_to_str _extract_metric_update_ops
+            _get_replica_device_setter _write_checkpoint_path_to_summary _write_dict_to_summary""",
+        ),
+        "_VALID_MODEL_FN_ARGS": Value({"features", "labels", "mode", "params", "self", "config"}),
+        "_check_hooks_type": f"{_OURS}.arguments:hook_list",
+        "_check_listeners_type": f"{_OURS}.arguments:listener_list",
+        "_get_default_warm_start_settings": f"{_OURS}.warm_start:as_settings",
     },
     "export.export": _RECEIVERS,
     "export.export_lib": {**_RECEIVERS, **_OUTPUTS},
     "export.export_output": _OUTPUTS,
-    "exporter": same_as(_V1, "BestExporter Exporter FinalExporter LatestExporter"),
+    "exporter": {
+        **same_as(_V1, "BestExporter Exporter FinalExporter LatestExporter"),
+        **rows(f"{_OURS}.exporters", "_SavedModelExporter _loss_smaller _verify_compare_fn_args"),
+    },
     "extenders": same_as(_V1, "add_metrics"),
     "head.base_head": {
         **same_as(_V2, "Head"),
@@ -120,9 +177,10 @@ _FILES: dict[str, dict[str, Row]] = {
         _HEADS, "LogisticRegressionHead PoissonRegressionHead RegressionHead"
     ),
     "head.sequential_head": rows(f"{_OURS}.heads.sequential", "SequentialHeadWrapper"),
-    "hooks.hooks": same_as(
-        f"{_V1}.experimental", "InMemoryEvaluatorHook make_stop_at_checkpoint_step_hook"
-    ),
+    "hooks.hooks": {
+        **_IN_MEMORY,
+        "_StopAtCheckpointStepHook": f"{_OURS}.early_stopping:_StopAtCheckpointHook",
+    },
     "inputs.inputs": same_as(f"{_V1}.inputs", "numpy_input_fn pandas_input_fn"),
     "inputs.numpy_io": same_as(f"{_V1}.inputs", "numpy_input_fn"),
     "inputs.pandas_io": same_as(f"{_V1}.inputs", "pandas_input_fn"),
@@ -147,10 +205,22 @@ _FILES: dict[str, dict[str, Row]] = {
         **same_as(f"{_V1}.tpu", "TPUEstimator TPUEstimatorSpec"),
         **refused(NO_TPU, "BatchConfig inference_on_tpu model_fn_inference_on_tpu"),
     },
-    "training": same_as(_V1, "EvalSpec TrainSpec train_and_evaluate"),
+    "training": {
+        **same_as(_V1, "EvalSpec TrainSpec train_and_evaluate"),
+        **rows(
+            f"{_INNER}.executor",
+            """_ContinuousEvalListener _EvalResult _EvalStatus _StopAtSecsHook _TrainingExecutor
+            _assert_eval_spec""",
+        ),
+        **rows(f"{_OURS}.jobs.tasks", "_DELAY_SECS_PER_WORKER _MAX_DELAY_SECS"),
+        "_TF_CONFIG_ENV": Value("TF_CONFIG"),
+        "_validate_exporters": f"{_OURS}.train_specs:_checked",
+        "_validate_input_fn": f"{_OURS}.train_specs:_check_input_fn",
+    },
     "util": {
         **rows("tensorflow.python.util.function_utils", "fn_args"),
         **rows(_SHIMS, "parse_input_fn_result parse_iterator_result"),
+        "_DatasetInitializerHook": f"{_OURS}.graphs:DatasetInitializerHook",
     },
 }
 _WHOLE_FILES: dict[str, str | Legacy] = {
@@ -173,6 +243,10 @@ MODULES = {
         f"tensorflow.python.estimator.{path}": Module((Legacy(f"{_FILES_HOME}.{path}"),))
         for path in (*_FILES, *_WHOLE_FILES)
     },
+    "tensorflow.python.distribute.estimator_training": Module(
+        names=rows(f"{_INNER}.executor", "should_run_distribute_coordinator train_and_evaluate"),
+        advice=_PRIVATE,
+    ),
     **namespace(
         "estimator",
         {
@@ -189,8 +263,8 @@ MODULES = {
                 linear_logit_fn_builder""",
             ),
             # These left for `tf.estimator.experimental` in 1.14, and many programs predate that.
-            **_FILES["early_stopping"],
-            **_FILES["hooks.hooks"],
+            **_EARLY_STOPPING,
+            **_IN_MEMORY,
             **rows(_SHIMS, "export_all_saved_models export_saved_model_for_mode"),
             **refused(
                 "Set RunConfig(train_distribute=tf.distribute.MirroredStrategy()).",
@@ -205,11 +279,20 @@ MODULES = {
                 "boosted_trees_classifier_train_in_memory boosted_trees_regressor_train_in_memory",
             ),
             **refused("Use tf.contrib.predictor.from_saved_model.", "SavedModelEstimator"),
-            **refused(
-                "Use build_raw_supervised_input_receiver_fn.",
-                "build_supervised_input_receiver_fn_from_input_fn",
-            ),
+            **rows(f"{_INNER}.exports", "build_supervised_input_receiver_fn_from_input_fn"),
         },
         *(f"python.estimator.{name}" for name in ("extenders", "head", "multi_head")),
     ),
 }
+
+PATCHES = [
+    Patch(
+        f"{_OURS}:Estimator",
+        rows(
+            f"{_INNER}.methods",
+            """_actual_eval _convert_eval_steps_to_hooks _evaluate_build_graph _evaluate_run
+            _extract_batch_length _extract_keys _train_model_default
+            _validate_features_in_predict_input""",
+        ),
+    )
+]

@@ -7,6 +7,7 @@ _P = "tensorflow.python"
 _SHIMS = "compat.v1._shims.private"
 _CONTEXT = Module((f"{_P}.distribute.distribute_lib",))
 _FREEZE = rows(f"{_V1}.graph_util", "convert_variables_to_constants")
+_SUMMARIES = "audio histogram image scalar text"
 _KERAS_COLUMNS = {
     **same_as("tensorflow.compat.v1.keras.layers", "DenseFeatures"),
     **same_as("tensorflow.compat.v1.keras.experimental", "SequenceFeatures"),
@@ -168,6 +169,17 @@ PATCHES = [
     Patch(
         "gast",
         dict.fromkeys(("Bytes", "Ellipsis", "NameConstant", "Num", "Str"), "gast:Constant"),
+        api=1,
+    ),
+    Patch(
+        "tensorboard.summary",
+        rows(
+            "tensorboard.summary.v1",
+            """audio_pb custom_scalar custom_scalar_pb histogram_pb image_pb pr_curve pr_curve_pb
+            pr_curve_raw_data_op pr_curve_raw_data_pb pr_curve_streaming_op
+            scalar_pb text_pb""",
+        ),
+        dict.fromkeys(_SUMMARIES.split(), f"{_SHIMS}:first_summary_version"),
         api=1,
     ),
     *(Patch(f"{_P}.{module}", names) for module, names in _LOST.items()),
