@@ -52,5 +52,5 @@ def test_op_without_a_stand_in_is_named_with_the_way_out(op):
 
 
 def test_earlier_form_of_an_op_is_refused():
-    with tf.Graph().as_default(), pytest.raises(ValueError, match="3 inputs.*GatherTree takes 4"):
+    with tf.Graph().as_default(), pytest.raises(ValueError, match=r"3 inputs.*GatherTree takes 4"):
         import_graph_def(stored("GatherTree", ["x"] * 3))

@@ -43,7 +43,7 @@ def _evaluate_build_graph(
     hooks: Iterable[train.SessionRunHook] | None = None,
     checkpoint_path: str | None = None,
 ) -> tuple[train.Scaffold, tf.Operation, dict[str, tf.Tensor], list[train.SessionRunHook]]:
-    """Builds in the default graph. Returns the arguments of `_evaluate_run` that follow the path."""
+    """Builds in the default graph, and returns what `_evaluate_run` takes after the path."""
     v1.set_random_seed(self._config.tf_random_seed)
     self._create_and_assert_global_step(v1.get_default_graph())
     scaffold, own_hooks, input_hooks, update, values = self._call_model_fn_eval(

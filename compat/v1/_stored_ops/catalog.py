@@ -53,6 +53,9 @@ STAND_INS = {
 }
 
 # Ops of `tf.contrib` without a stand-in, by how their names start.
-LOST = tuple(
-    ["Bigtable", "BytesInUse", "BytesLimit", "CreateFertileStats", "CreateTree", "DecisionTree", "DecodeAudio", "DecodeLibsvm", "DecodeVideo", "EncodeAudio", "FertileStats", "FusedConv2DBiasActivation", "GradientTrees", "HyperplaneLSHProbes", "IgniteDataset", "KafkaDataset", "KinesisDataset", "MaskedMatmul", "MaxBytesInUse", "ObtainNext", "PeriodicResample", "Quantile", "ReduceSlice", "SequenceFileDataset", "SingleImageRandomDot", "SkipGramGenerateCandidates", "StatsAccumulator", "Tree", "WALS", "ZeroInitializer", "ZeroVarInitializer"]
-)
+_LOST = """Bigtable BytesInUse BytesLimit CreateFertileStats CreateTree DecisionTree DecodeAudio
+    DecodeLibsvm DecodeVideo EncodeAudio FertileStats FusedConv2DBiasActivation GradientTrees
+    HyperplaneLSHProbes IgniteDataset KafkaDataset KinesisDataset MaskedMatmul MaxBytesInUse
+    ObtainNext PeriodicResample Quantile ReduceSlice SequenceFileDataset SingleImageRandomDot
+    SkipGramGenerateCandidates StatsAccumulator Tree WALS ZeroInitializer ZeroVarInitializer"""
+LOST = tuple(_LOST.split())

@@ -1,4 +1,4 @@
-"""The stand-in for the feature crosses of `tf.contrib.layers`, which pick rows of stored weights."""
+"""The stand-in for the feature crosses of `tf.contrib.layers`."""
 
 from collections.abc import Sequence
 
