@@ -153,10 +153,12 @@ class _ChangedFunction(_ModuleName):
     def __get__(self, module: ModuleType | None, owner: type | None = None) -> Any:
         try:
             value = self._scope[self._name]
+            reader = sys._getframe(1)
         except KeyError:
             raise self._absent() from None
-        reader = sys._getframe().f_back
-        if reader is None or value is not self._today or not is_legacy(reader.f_globals):
+        except ValueError:  # Compiled code, on a thread of its own.
+            return value
+        if value is not self._today or not is_legacy(reader.f_globals):
             return value
         # Compiled code has no frame, so its caller's is here, in the middle of a call. It must get
         # today's function: `pickle`, for one, checks that a function is the one of its name.
