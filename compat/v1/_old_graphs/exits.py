@@ -3,7 +3,7 @@
 import functools
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import ParamSpec, TypeAlias
 
 import tensorflow as tf
@@ -34,6 +34,16 @@ def exporting(today: Callable[..., MetaGraphDef]) -> Callable[..., MetaGraphDef]
         return meta_graph
 
     return export_meta_graph
+
+
+def building(today: Callable[_P, Sequence[object]]) -> Callable[_P, Sequence[object]]:
+    @functools.wraps(today)
+    def build_meta_graph(*args: _P.args, **kwargs: _P.kwargs) -> Sequence[object]:
+        results = today(*args, **kwargs)
+        downgrade.meta_graph(results[0])
+        return results
+
+    return build_meta_graph
 
 
 def writing(today: Callable[..., str]) -> Callable[..., str]:

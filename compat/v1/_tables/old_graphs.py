@@ -5,6 +5,8 @@ from compat.v1._tables.schema import Patch
 _WRAPS = {
     # Savers, SavedModel builders and Estimators all get their meta graphs here.
     "training.saver": {"export_meta_graph": "exporting"},
+    # `tf.saved_model.save`, and so Keras's `save_format="tf"`.
+    "saved_model.save": {"_build_meta_graph": "building"},
     "framework.graph_io": {"write_graph": "writing"},
     "framework.convert_to_constants": {"convert_variables_to_constants": "returning"},
 }

@@ -82,9 +82,27 @@ def write_estimator():
         listed.append(("saved_model", path, None, fetches, feeds, values))
 
 
+def write_keras():
+    layers = tf.keras.layers
+    model = tf.keras.Sequential([layers.Dense(2, input_shape=[2]), layers.BatchNormalization()])
+    expected = model.predict(np.ones([1, 2]))
+    model.save("keras", save_format="tf")
+    with tf.Graph().as_default(), tf.Session() as session:
+        signature = tf.saved_model.load(session, ["serve"], "keras").signature_def[
+            "serving_default"
+        ]
+    (x,), (y,) = signature.inputs.values(), signature.outputs.values()
+    values = [(expected.shape, expected.ravel().tolist())]
+    listed.append(("saved_model", "keras", None, [y.name], {x.name: [[1, 1]]}, values))
+    with tf.Graph().as_default():
+        again = tf.keras.models.load_model("keras")
+        np.testing.assert_allclose(again.predict(np.ones([1, 2])), expected, 1e-5)
+
+
 for model in MODELS:
     with tf.Graph().as_default():
         write(model)
 write_estimator()
+write_keras()
 with open("listed.pickle", "wb") as file:
     pickle.dump(listed, file, protocol=4)
