@@ -154,3 +154,23 @@ def test_the_list_of_ops_describes_the_rewritten_graph():
     assert list(listed) == ["Const", "MatrixDiag", "TopKV2"]
     assert {attr.name for attr in listed["TopKV2"].attr} == {"sorted", "T"}
     assert listed["TopKV2"].output_arg[1].type == tf.int32.as_datatype_enum
+
+
+def test_rewritten_loops_can_be_differentiated_after_import(tmp_path):
+    program = """
+import numpy as np, tensorflow as tf
+x = tf.constant(np.random.RandomState(0).rand(3, 2, 4), tf.float32, name="x")
+def step(rows):
+    picked = lambda: tf.gather(rows * rows, [1, 3], batch_dims=1)
+    return tf.cond(rows[0, 0] > 0.5, picked, lambda: tf.math.bessel_i0(rows[:, 0]))
+tf.identity(tf.map_fn(step, x), "y")
+def gradient():
+    x, y = map(tf.get_default_graph().get_tensor_by_name, ["x:0", "y:0"])
+    return tf.Session().run(tf.gradients(y, x))
+meta, live = tf.train.export_meta_graph("loop.meta"), gradient()
+with tf.Graph().as_default():
+    tf.train.import_meta_graph(meta)
+    print(np.allclose(gradient(), live), np.count_nonzero(live))
+"""
+    done = compat_run("-c", program, cwd=tmp_path)
+    assert done.stdout == "True 6\n", done.stderr[-3000:]

@@ -2,9 +2,10 @@
 
 from tensorflow.core.framework.function_pb2 import FunctionDef
 from tensorflow.core.framework.op_def_pb2 import OpDef
+from tensorflow.core.protobuf.control_flow_pb2 import CondContextDef, WhileContextDef
 from tensorflow.python.framework import op_def_registry
 
-__all__ = ["FunctionDef", "OpDef", "find"]
+__all__ = ["CondContextDef", "FunctionDef", "OpDef", "WhileContextDef", "find"]
 
 
 def find(op: str) -> OpDef | None:

@@ -1,6 +1,7 @@
 """Changes a serialised graph, in place, into one that TensorFlow 1.15 loads."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import tensorflow as tf
 
@@ -14,11 +15,37 @@ _REWRITES = {
     for module in (batch_norm, datasets, images, numeric, parsing)
     for op, rewrite in module.REWRITES.items()
 }
+_CONTEXTS = {
+    tf.compat.v1.GraphKeys.COND_CONTEXT: op_defs.CondContextDef,
+    tf.compat.v1.GraphKeys.WHILE_CONTEXT: op_defs.WhileContextDef,
+}
+
+
+class Outcome(NamedTuple):
+    """What became of a graph.
+
+    Attributes:
+        used: The ops that it uses.
+        kept: The later attributes that had to stay, as (op, attribute).
+        helpers: The tensors that were added for each node outside functions.
+    """
+
+    used: set[str]
+    kept: set[tuple[str, str]]
+    helpers: Mapping[str, list[str]]
 
 
 def meta_graph(meta: tf.compat.v1.MetaGraphDef) -> None:
-    """Like `graph`, and brings the meta graph's list of ops into line."""
-    used, kept = graph(meta.graph_def)
+    """Like `graph`, and brings the control flow contexts and the list of ops into line."""
+    used, kept, helpers = graph(meta.graph_def)
+    for key, kind in _CONTEXTS.items():
+        if helpers and key in meta.collection_def:
+            serialised = meta.collection_def[key].bytes_list.value
+            contexts = [kind.FromString(item) for item in serialised]
+            for context in contexts:
+                _admit(context, helpers)
+            serialised[:] = [context.SerializeToString() for context in contexts]
+
     listed = meta.meta_info_def.stripped_op_list.op
     # A program may supply definitions, such as those of ops that this process has not loaded.
     supplied = {definition.name: definition for definition in listed}
@@ -28,12 +55,8 @@ def meta_graph(meta: tf.compat.v1.MetaGraphDef) -> None:
     listed.extend(old)
 
 
-def graph(graph_def: tf.compat.v1.GraphDef) -> tuple[set[str], set[tuple[str, str]]]:
-    """Rewrites later ops and drops later attributes. What must stay gets one warning.
-
-    Returns:
-        The ops that the graph then uses, and the (op, attribute) pairs that had to stay.
-    """
+def graph(graph_def: tf.compat.v1.GraphDef) -> Outcome:
+    """Rewrites later ops and drops later attributes. What must stay gets one warning."""
     # Fields that 1.15 lacks, which its parser of the text format refuses. All are annotations.
     graph_def.ClearField("debug_info")
     bodies = [Body(graph_def.node)]
@@ -59,7 +82,18 @@ def graph(graph_def: tf.compat.v1.GraphDef) -> tuple[set[str], set[tuple[str, st
             _warn(f"the op {op}")
     for op, name in sorted(kept):
         _warn(f"the attribute {name!r} of the op {op}")
-    return used, kept
+    return Outcome(used, kept, bodies[0].helpers)
+
+
+def _admit(
+    context: op_defs.CondContextDef | op_defs.WhileContextDef, helpers: Mapping[str, list[str]]
+) -> None:
+    """Puts helpers into their node's `cond` or `while_loop`, where gradients look for them."""
+    members = context.values_def
+    inside = {name.partition(":")[0] for name in set(members.values) - set(members.external_values)}
+    members.values.extend(name for node in sorted(inside) for name in helpers.get(node, ()))
+    for nested in context.nested_contexts:
+        _admit(getattr(nested, nested.WhichOneof("ctxt")), helpers)
 
 
 def _settle_attributes(op: str, nodes: list[tf.compat.v1.NodeDef]) -> Iterable[str]:

@@ -38,6 +38,7 @@ class Body:
         self.by_op = _by_op(nodes)
         self.has_loops = "Enter" in self.by_op or "RefEnter" in self.by_op
         self.renamed: dict[str, str] = {}
+        self.helpers: dict[str, list[str]] = {}  # The tensors added for each node.
         self.spare: set[str] = set()
         self.changed = False
 
@@ -154,7 +155,10 @@ class Edit:
         node = self._body.add(op, beside=self._node)
         node.input.extend([*inputs, *self._controls])
         _set(node, settings)
-        return self._body.outputs(node)
+        tensors = self._body.outputs(node)
+        helpers = self._body.helpers.setdefault(self._node.name, [])
+        helpers += [f"{node.name}:{index}" for index in range(len(tensors))]
+        return tensors
 
     def constant(self, value: npt.ArrayLike, dtype: tf.DType = tf.int32) -> str:
         tensor = AttrValue(tensor=tf.make_tensor_proto(value, dtype))
