@@ -166,8 +166,8 @@ class _TrainingExecutor:
         job.evaluators = [evaluator]
         job.run_task()
 
-    def _start_std_server(self, config: RunConfig) -> Any:
-        return strategies.start_server(config)
+    def _start_std_server(self, config: RunConfig) -> None:
+        strategies.start_server(config)
 
     def _job(self, *listeners: train.CheckpointSaverListener) -> tasks._Job:
         spec = self._train_spec._replace(

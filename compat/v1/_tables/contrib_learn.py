@@ -6,6 +6,7 @@ from compat.v1._tables.schema import Legacy, Missing, Module, rows
 _HOME = "tensorflow.contrib.learn"
 _FILES = f"{_HOME}.python.learn"
 _ADVICE = "Use its counterpart in tf.estimator, and tf.data for input."
+_OURS = "compat.v1._contrib.learn"
 _DATASETS = "compat.v1._contrib.datasets"
 _MNIST = rows(_DATASETS, "DataSet dense_to_one_hot extract_images extract_labels read_data_sets")
 _LEARN = Module((Legacy(_HOME),))
@@ -14,13 +15,20 @@ _PREPROCESSING = Module((Legacy(f"{_HOME}.preprocessing"),))
 MODULES = {
     _HOME: Module(
         names={
-            **rows("compat.v1._contrib.learn", "ModeKeys RunConfig TaskType"),
+            **rows(f"{_OURS}.config", "ModeKeys RunConfig TaskType"),
             "NanLossDuringTrainingError": "compat.train:NanLossDuringTrainingError",
-            "Experiment": Missing("Use tf.estimator.train_and_evaluate."),
-            "learn_runner": Missing("Use tf.estimator.train_and_evaluate."),
-            "monitors": Missing("Use the hooks in tf.train."),
+            **rows(f"{_OURS}.experiment", "Experiment ExportStrategy make_export_strategy"),
         },
         advice=_ADVICE,
+    ),
+    f"{_HOME}.learn_runner": Module(names=rows(f"{_OURS}.experiment", "run"), advice=_ADVICE),
+    f"{_HOME}.monitors": Module(
+        names=rows(
+            f"{_OURS}.monitors",
+            """BaseMonitor CaptureVariable EveryN PrintTensor RunHookAdapterForMonitors StopAtStep
+            ValidationMonitor replace_monitors_with_hooks""",
+        ),
+        advice="Use the hooks in tf.train.",
     ),
     **namespace(
         "learn.preprocessing",
@@ -45,6 +53,11 @@ MODULES = {
     f"{_FILES}.estimators": _LEARN,
     f"{_FILES}.estimators.model_fn": _LEARN,
     f"{_FILES}.estimators.run_config": _LEARN,
+    f"{_FILES}.experiment": _LEARN,
+    f"{_FILES}.export_strategy": _LEARN,
+    f"{_FILES}.learn_runner": Module((Legacy(f"{_HOME}.learn_runner"),)),
+    f"{_FILES}.monitors": Module((Legacy(f"{_HOME}.monitors"),)),
+    f"{_FILES}.utils.saved_model_export_utils": _LEARN,
     f"{_FILES}.preprocessing": _PREPROCESSING,
     f"{_FILES}.preprocessing.categorical_vocabulary": _PREPROCESSING,
     f"{_FILES}.preprocessing.text": _PREPROCESSING,

@@ -5,6 +5,7 @@ from compat.v1._tables.schema import Legacy, Module, rows, same_as
 
 _V1 = "tensorflow:compat.v1"
 _P = "tensorflow.python"
+_EDITOR = "compat.v1._contrib.graph_editor"
 _STAND_INS = "compat.v1._stored_ops"
 _KERAS = """activations applications backend callbacks constraints datasets initializers layers
     losses metrics models optimizers preprocessing regularizers utils"""
@@ -28,8 +29,24 @@ MODULES = {
         | rows("compat.v1._contrib.columns", "sequence_input_layer"),
     ),
     "tensorflow.contrib.graph_editor": Module(
-        names=rows("compat.v1._contrib.graph_walks", "get_backward_walk_ops get_forward_walk_ops"),
-        advice="Rewire a copy with tf.import_graph_def(input_map=...), or use tf.recompute_grad.",
+        names={
+            **rows(f"{_EDITOR}.copying", "copy copy_with_input_replacements graph_replace"),
+            **rows(
+                f"{_EDITOR}.rewiring",
+                """add_control_inputs connect remove_control_inputs reroute_inputs reroute_outputs
+                reroute_ts swap_inputs swap_outputs swap_ts""",
+            ),
+            **rows(
+                f"{_EDITOR}.selection",
+                """SubGraphView filter_ops filter_ops_from_regex filter_ts filter_ts_from_regex
+                get_consuming_ops get_generating_ops get_name_scope_ops get_tensors make_list_of_op
+                make_list_of_t make_view make_view_from_scope select_ops select_ts""",
+            ),
+            **rows(f"{_EDITOR}.walks", "get_backward_walk_ops get_forward_walk_ops"),
+            "sgv": f"{_EDITOR}.selection:make_view",
+            "sgv_scope": f"{_EDITOR}.selection:make_view_from_scope",
+        },
+        advice="Use graph_replace or reroute_ts.",
     ),
     **namespace(
         "image",

@@ -70,3 +70,12 @@ def get_forward_walk_ops(
         for op in (seed.consumers() if isinstance(seed, tf.Tensor) else [seed])
     ]
     return _walk(seeds, users, inclusive, within_ops, within_ops_fn)
+
+
+def dependents(seeds: list[tf.Operation], among: list[tf.Operation]) -> list[tf.Operation]:
+    """Returns the seeds, and the ops that take from them or wait for them, all out of `among`."""
+    followers: dict[tf.Operation, list[tf.Operation]] = {}
+    for op in among:
+        for source in (*(tensor.op for tensor in op.inputs), *op.control_inputs):
+            followers.setdefault(source, []).append(op)
+    return _walk(seeds, lambda op: followers.get(op, ()), True, among, None)

@@ -1,0 +1,1 @@
+"""`tf.contrib.graph_editor`: finding, rewiring and copying parts of a graph."""

@@ -1,0 +1,1 @@
+"""What remains of `tf.contrib.learn`, for use with `tf.estimator`."""
