@@ -33,7 +33,9 @@ def old_module(root: ModuleType, name: str, importer: Mapping[str, Any]) -> Modu
     top, *parts = name.split(".")
     module: Any = root
     if top == "keras":
-        module = _namespace.view(_OWN_KERAS) if shadows else root.keras
+        if shadows and name in _tables.modules():
+            return _namespace.view(name)
+        module = _namespace.view("keras") if shadows else root.keras
     for part in parts:
         parent, module = module, getattr(module, part, None)
         if module is None and (reason := _namespace.explanation(parent, part)):

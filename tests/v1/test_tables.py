@@ -29,7 +29,7 @@ def test_coverage_page_is_current():
         ("tf.placeholder", 1, "left", "tensorflow:compat.v1.placeholder"),
         ("tf.placeholder", 2, "left", "tensorflow:placeholder"),
         ("tf.keras.utils.multi_gpu_model", 1, "refused", "MirroredStrategy"),
-        ("keras.layers.core.Dense", 1, "left", "tf_keras.api._v1.keras:layers.Dense"),
+        ("keras.layers.core.Dense", 1, "provided", "compat.v1._keras.layers:Dense"),
         ("numpy.float", 1, "provided", "builtins:float"),
         ("numpy.float32", 1, "left", "numpy:float32"),
     ],

@@ -55,8 +55,8 @@ def test_run_loads_lazily_and_leaves_tensorflow_its_own_names(tmp_path):
         from keras.utils import np_utils
         from tensorflow_core.python.keras.layers import Dense as CoreDense
 
-        assert CoreDense is Dense and set_session is tf.keras.backend.set_session
-        assert Dense is tf.keras.layers.Dense and np_utils.to_categorical([0]).shape == (1, 1)
+        assert CoreDense is tf.keras.layers.Dense and set_session is tf.keras.backend.set_session
+        assert issubclass(Dense, CoreDense) and np_utils.to_categorical([0]).shape == (1, 1)
 
         for statement, error in [
             ("tf.contrib.tensor_forest", AttributeError),

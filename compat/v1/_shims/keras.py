@@ -1,6 +1,7 @@
-"""Methods that Keras layers and models had in TensorFlow 1.15."""
+"""Methods and arguments that Keras layers, models and optimizers have lost."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -23,7 +24,7 @@ def get_updates_for(self: Any, inputs: Any) -> list[Any]:
 
 
 def _depending_on(layer: Any, candidates: list[Any], inputs: Any) -> list[Any]:
-    from tf_keras.src.utils.tf_utils import get_reachable_from_inputs
+    from compat.runtime.internals.keras2.parts import get_reachable_from_inputs
 
     sources = [node.input_tensors for node in layer.inbound_nodes] if inputs is None else inputs
     reached = get_reachable_from_inputs(tf.nest.flatten(sources), candidates)
@@ -51,23 +52,38 @@ def predict_classes(self: Any, x: Any, batch_size: int = 32, verbose: int = 0) -
     return (scores > 0.5).astype("int32") if scores.shape[-1] == 1 else scores.argmax(-1)
 
 
-def without_cell_scopes(build: Callable[..., None]) -> Callable[..., None]:
-    """Names a recurrent layer's weights `lstm/kernel`, as in 1.15's checkpoints.
+def legacy_if_decaying(new: Callable[..., object]) -> Callable[..., object]:
+    """Gives an optimizer of before Keras 2.11 for `decay`, which only those can honour in full."""
 
-    Keras now builds each cell in a scope of the cell's name, giving `lstm/lstm_cell/kernel`.
-    """
+    def choosing(cls: type, *args: Any, **kwargs: Any) -> object:
+        if not kwargs.get("decay") or not cls.__module__.startswith("tf_keras."):
+            return new(cls)
+        from tf_keras.optimizers import legacy
 
-    @functools.wraps(build)
-    def build_in_own_scope(self: Any, input_shape: Any) -> None:
-        cells = self.cells if hasattr(self, "cells") else [self.cell]
-        names = [(cell, cell._name) for cell in cells if hasattr(cell, "_name")]
-        scope = tf.get_current_name_scope()
-        for cell, _ in names:
-            cell._name = scope and f"{scope}/"  # The slash re-enters the current scope.
-        try:
-            build(self, input_shape)
-        finally:
-            for cell, name in names:
-                cell._name = name
+        return getattr(legacy, cls.__name__)(*args, **kwargs)
 
-    return build_in_own_scope
+    return choosing
+
+
+def accepting_lr(init: Callable[..., None]) -> Callable[..., None]:
+    """Lets an optimizer take `lr`, `decay` and `epsilon=None`, as it did before Keras 2.11."""
+
+    @functools.wraps(init)
+    def accepting(self: object, *args: Any, **kwargs: Any) -> None:
+        if "lr" in kwargs:  # It won over `learning_rate`.
+            kwargs["learning_rate"] = kwargs.pop("lr")
+            if args:
+                args = (kwargs.pop("learning_rate"), *args[1:])
+        decay = kwargs.pop("decay", 0)
+        given = inspect.signature(init).bind(self, *args, **kwargs)
+        given.apply_defaults()
+        if given.arguments.get("epsilon", 0) is None:
+            given.arguments["epsilon"] = 1e-7
+        if decay:
+            from tf_keras.optimizers.schedules import InverseTimeDecay
+
+            rate = given.arguments["learning_rate"]
+            given.arguments["learning_rate"] = InverseTimeDecay(rate, 1, decay)
+        init(*given.args, **given.kwargs)
+
+    return accepting

@@ -6,6 +6,8 @@ _V1 = "tensorflow.compat.v1"
 _KERAS = "tf_keras.api._v1.keras"
 _LEGACY = f"{_KERAS}.__internal__.legacy"
 _SHIMS = "compat.v1._shims.keras"
+_INTERNALS = "compat.runtime.internals.keras2"
+_LAMBDAS = "compat.v1._keras.files.lambdas"
 _SCHEDULES = "tf_keras.src.optimizers.schedules.learning_rate_schedule"
 _VERSION: dict[str, Row] = {"__version__": "tf_keras:__version__"}
 _LAYER_METHODS: dict[str, Row] = {
@@ -31,15 +33,15 @@ MODULES = {
     "tensorflow.compat.v2.keras": Module(("tf_keras.api._v2.keras",), _VERSION),
     f"{_V1}.layers": Module((f"{_LEGACY}.layers",)),
     f"{_V1}.nn.rnn_cell": Module((f"{_LEGACY}.rnn_cell",)),
-    f"{_V1}.keras": Module(
-        (_KERAS,), {**_VERSION, "wrappers": Missing("Use the scikeras package.")}
-    ),
+    f"{_V1}.keras": Module((_KERAS,), _VERSION),
+    f"{_V1}.keras.wrappers": Module(),
+    f"{_V1}.keras.wrappers.scikit_learn": Module(("compat.v1._keras.scikit_learn",)),
     f"{_V1}.keras.experimental": Module(
         (f"{_KERAS}.experimental",),
         {
             "LinearCosineDecay": f"{_SCHEDULES}:LinearCosineDecay",
             "NoisyLinearCosineDecay": f"{_SCHEDULES}:NoisyLinearCosineDecay",
-            "PeepholeLSTMCell": "compat.v1._shims.peephole:PeepholeLSTMCell",
+            "PeepholeLSTMCell": f"{_INTERNALS}.peephole:PeepholeLSTMCell",
             "export_saved_model": Missing("Use model.save(path, save_format='tf')."),
             "load_from_saved_model": Missing("Use tf.keras.models.load_model."),
             "terminate_keras_multiprocessing_pools": Missing("Call the enqueuer's stop()."),
@@ -78,7 +80,7 @@ PATCHES = [
     *(
         Patch(
             f"tf_keras.src.layers.rnn.{owner}",
-            wrap={"build": f"{_SHIMS}:without_cell_scopes"},
+            wrap={"build": f"{_INTERNALS}.cells:without_cell_scopes"},
             api=1,
         )
         for owner in ("base_rnn:RNN", "stacked_rnn_cells:StackedRNNCells")
@@ -90,6 +92,18 @@ PATCHES = [
             wrap={"add_update": f"{_SHIMS}:accepting_inputs"},
         )
         for module in ("base_layer", "base_layer_v1")
+    ),
+    *(
+        Patch(
+            f"tf_keras.src.optimizers.{name.lower()}:{name}",
+            wrap={"__new__": f"{_SHIMS}:legacy_if_decaying", "__init__": f"{_SHIMS}:accepting_lr"},
+        )
+        for name in ("Adadelta", "Adagrad", "Adam", "Adamax", "Ftrl", "Nadam", "RMSprop", "SGD")
+    ),
+    Patch("tf_keras.src.utils.generic_utils", wrap={"func_load": f"{_LAMBDAS}:from_any_python"}),
+    Patch(
+        "tf_keras.src.layers.core.lambda_layer:Lambda",
+        wrap={"_parse_function_from_config": f"{_LAMBDAS}:unless_supplied"},
     ),
     Patch(
         "tf_keras:Sequential",

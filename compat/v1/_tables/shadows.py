@@ -1,7 +1,6 @@
 """`tensorflow.python.keras` and the layers and cells beside it, which were the public ones in 1.15.
 
-TensorFlow keeps a stale copy at these paths, whose classes do not mix with Keras 2's. Api 1's
-`import keras` gives the same modules, since Keras had them too.
+TensorFlow keeps a stale copy at these paths, whose classes do not mix with Keras 2's.
 """
 
 from compat.v1._tables.schema import Legacy, Module, Patch, Row, rows

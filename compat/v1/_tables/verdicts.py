@@ -36,8 +36,8 @@ def verdict(name: str, api: int) -> Verdict:
     `tf.` may stand for `tensorflow.`. The answer is that of `compat run --api API`.
     """
     top, *parts = name.split(".")
-    if top == "keras":
-        top, parts = "tensorflow", ["python", "keras", *parts] if api == 1 else ["keras", *parts]
+    if (top, api) == ("keras", 2):
+        top, parts = "tensorflow", ["keras", *parts]
     top = "tensorflow" if top in ("tf", "tensorflow_core") else top
     if (top, api) == ("tensorflow", 2):
         return _within(_tables.core.API_2_ROOT, "", parts, api)
@@ -68,7 +68,7 @@ def _within(module: Module, path: str, parts: list[str], api: int) -> Verdict:
     for source in module.sources:
         if isinstance(source, Legacy):
             found = _at(source.path, parts, api)
-        elif source.startswith("compat."):
+        elif source.startswith("compat.") and ":" not in source:
             if name not in exported(source):
                 continue
             found = _of_row(f"{source}:{name}", rest, api)

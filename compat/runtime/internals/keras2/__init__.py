@@ -1,0 +1,1 @@
+"""The private API of Keras 2 (`tf_keras`)."""

@@ -1,0 +1,1 @@
+"""Models, functions and objects in files that an older Keras or Python wrote."""
