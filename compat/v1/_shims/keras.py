@@ -87,3 +87,14 @@ def accepting_lr(init: Callable[..., None]) -> Callable[..., None]:
         init(*given.args, **given.kwargs)
 
     return accepting
+
+
+def restore_tokenizer(self: object, state: dict[str, Any]) -> None:
+    """Unpickles a `Tokenizer`, with the attributes that were added after it was pickled."""
+    vars(self).update(
+        analyzer=None,
+        oov_token=None,
+        num_words=state.get("nb_words"),
+        index_word={index: word for word, index in state.get("word_index", {}).items()},
+    )
+    vars(self).update(state)

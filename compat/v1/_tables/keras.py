@@ -100,6 +100,9 @@ PATCHES = [
         )
         for name in ("Adadelta", "Adagrad", "Adam", "Adamax", "Ftrl", "Nadam", "RMSprop", "SGD")
     ),
+    Patch(
+        "tf_keras.src.preprocessing.text:Tokenizer", {"__setstate__": f"{_SHIMS}:restore_tokenizer"}
+    ),
     Patch("tf_keras.src.utils.generic_utils", wrap={"func_load": f"{_LAMBDAS}:from_any_python"}),
     Patch(
         "tf_keras.src.layers.core.lambda_layer:Lambda",

@@ -144,15 +144,15 @@ def of_pickled(state: Mapping[str, object]) -> io.BytesIO:
 
     def fill(group: h5py.Group, members: Mapping[str, object]) -> None:
         for key, value in members.items():
+            if isinstance(value, bytes) and f"_{key}_pickled" in members:  # An array.
+                value = pickle.loads(value)
             if isinstance(value, Mapping):
                 fill(group.create_group(key), value)
-            elif key.endswith("_pickled"):
-                fill(group, {key[1:].removesuffix("_pickled"): pickle.loads(value)})  # type: ignore[arg-type]
             elif isinstance(value, np.ndarray | np.number):
                 group[key] = value
             elif isinstance(value, list):
                 hdf5_format.save_attributes_to_hdf5_group(group, key, value)
-            else:
+            elif not key.endswith("_pickled"):
                 group.attrs[key] = value
 
     content = io.BytesIO()
