@@ -1,6 +1,7 @@
 """Private functions that TensorFlow has dropped, and that libraries call."""
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import tensorflow as tf
@@ -8,6 +9,21 @@ import tensorflow as tf
 from compat.runtime.internals import legacy
 
 _dense_types: list[type] = []
+
+
+class _Alias:
+    """Reads another attribute. Unlike a property, it gives way to an instance's own value."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else getattr(instance, self._name)
+
+
+OP_FIELDS = SimpleNamespace(
+    **{f"_{name}": _Alias(name) for name in ("control_inputs", "graph", "inputs", "outputs")}
+)
 
 
 def register_dense_tensor_like_type(tensor_type: type) -> None:

@@ -182,6 +182,11 @@ PATCHES = [
         dict.fromkeys(_SUMMARIES.split(), f"{_SHIMS}:first_summary_version"),
         api=1,
     ),
+    Patch(
+        "tensorflow:Operation",
+        rows(f"{_SHIMS}:OP_FIELDS", "_control_inputs _graph _inputs _outputs"),
+        api=1,
+    ),
     *(Patch(f"{_P}.{module}", names) for module, names in _LOST.items()),
     Patch(
         f"{_P}.framework.ops",

@@ -27,7 +27,8 @@ later = [c.op, c.op.inputs[0].op, loss.op, loss.op.inputs[0].op]
 copied, info = ge.copy_with_input_replacements(ge.sgv(later), {})
 cut = tf.stop_gradient(b)
 print("rerouted", ge.reroute_ts([cut], [b], can_modify=info._transformed_ops.values()))
-again = info.transformed(loss)
+again = info._transformed_ops[loss.op]._outputs[0]
+print(again is info.transformed(loss), names(again.op._inputs), again.op._graph is graph)
 ge.add_control_inputs(again.op, [loss.op])
 print(sorted(names(copied.ops)), names(again.op.control_inputs), info.original(again).name, info.transformed(x))
 recomputed = tf.gradients(again, [cut, w, r])
@@ -51,8 +52,9 @@ one, ten = tf.constant(1.0), tf.constant(10.0)
 left, right, last = tf.negative(one), tf.square(ten), tf.identity(tf.constant(0.0))
 ge.swap_inputs(left.op, right.op)
 ge.connect(ge.sgv(left.op), ge.sgv(last.op))
-difference = tf.subtract(one, ten)
-print("swapped", ge.swap_ts([one], [ten], can_modify=[difference.op]))
+first, second = tf.identity(one), tf.identity(ten)
+difference = first - second
+print("swapped", ge.swap_ts([one], [ten], can_modify=[first.op, second.op]))
 for wrong in (lambda: ge.reroute_ts([one], [x]), lambda: ge.graph_replace(loss, {one: ten})):
     try:
         wrong()
@@ -61,6 +63,6 @@ for wrong in (lambda: ge.reroute_ts([one], [x]), lambda: ge.graph_replace(loss, 
 
 with tf.Session() as session:
     session.run(tf.global_variables_initializer())
-    print(*session.run([loss, again, *recomputed]))
-    print(*session.run([unrolled["loss"], tf.gradients(unrolled["loss"], w)[0]]))
+    print(*(value.tolist() for value in session.run([loss, again, *recomputed])))
+    print(session.run(unrolled["loss"]), session.run(tf.gradients(unrolled["loss"], w)[0]).tolist())
     print(session.run([left, right, last, difference]))

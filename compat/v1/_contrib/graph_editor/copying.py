@@ -47,12 +47,7 @@ def copy(
     reuse_dst_scope: bool = False,
 ) -> tuple[SubGraphView, TransformerInfo]:
     """Copies the ops, with a placeholder for each of the view's inputs."""
-    view = selection.make_view(sgv)
-    graph = dst_graph or view.graph
-    stand_ins = {tensor: _placeholder(tensor, graph) for tensor in view.inputs}
-    return copy_with_input_replacements(
-        view, stand_ins, graph, dst_scope, src_scope, reuse_dst_scope
-    )
+    return _copy(selection.make_view(sgv), None, dst_graph, dst_scope, src_scope, reuse_dst_scope)
 
 
 def copy_with_input_replacements(
@@ -64,7 +59,20 @@ def copy_with_input_replacements(
     reuse_dst_scope: bool = False,
 ) -> tuple[SubGraphView, TransformerInfo]:
     """Copies the ops. Inputs that are not replaced stay, or in another graph are placeholders."""
-    view, info = selection.make_view(sgv), TransformerInfo()
+    view = selection.make_view(sgv)
+    return _copy(view, replacement_ts, dst_graph, dst_scope, src_scope, reuse_dst_scope)
+
+
+def _copy(
+    view: SubGraphView,
+    replacements: _Replacements | None,
+    dst_graph: tf.Graph | None,
+    dst_scope: str,
+    src_scope: str,
+    reuse_dst_scope: bool,
+) -> tuple[SubGraphView, TransformerInfo]:
+    """With None for `replacements`, every input is a placeholder."""
+    info = TransformerInfo()
     graph, ops, tensors = dst_graph or view.graph, info._transformed_ops, info._transformed_ts
     if graph is None:
         return SubGraphView(), info
@@ -75,15 +83,15 @@ def copy_with_input_replacements(
         raise ValueError(f"{strays} lie outside src_scope={src_scope!r}.")
 
     for tensor in SubGraphView(view.ops).inputs + view.passthroughs:
-        if tensor in replacement_ts:
-            tensors[tensor] = replacement_ts[tensor]
+        if replacements is not None and (tensor in replacements or tensor.graph is graph):
+            tensors[tensor] = replacements.get(tensor, tensor)
         else:
-            tensors[tensor] = tensor if tensor.graph is graph else _placeholder(tensor, graph)
+            tensors[tensor] = _placeholder(tensor, graph, target)
     late = []
     for op in sorted(view.ops, key=graph_edits.position):
         # In a loop, and after rewiring, an input may be younger than the op.
         waiting = {i: t for i, t in enumerate(op.inputs) if t not in tensors}
-        inputs = [tensors[t] if t in tensors else _placeholder(t, graph) for t in op.inputs]
+        inputs = [tensors[t] if t in tensors else _placeholder(t, graph, target) for t in op.inputs]
         name = graph.unique_name(target + op.name.removeprefix(source))
         ops[op] = graph_edits.copy_op(op, graph, name, inputs)
         tensors.update(zip(op.outputs, ops[op].outputs))
@@ -100,8 +108,8 @@ def copy_with_input_replacements(
     return copied, info
 
 
-def _placeholder(like: tf.Tensor, graph: tf.Graph) -> tf.Tensor:
-    name = f"geph__{like.op.name.rpartition('/')[2]}_{like.value_index}"
+def _placeholder(like: tf.Tensor, graph: tf.Graph, scope: str) -> tf.Tensor:
+    name = f"{scope}geph__{like.op.name.rpartition('/')[2]}_{like.value_index}"
     with graph.as_default():
         return v1.placeholder(like.dtype.base_dtype, like.shape, name)
 
