@@ -8,12 +8,13 @@ count. The graph itself is left as today's TensorFlow builds it.
 import functools
 import weakref
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime.internals import legacy
+from compat.runtime.internals import graph_mode, legacy
+from compat.v1._shims.behaviour import gradient_counts
 
 Function = Callable[..., Any]
 
@@ -27,6 +28,15 @@ def _seeded_graph() -> tf.Graph | None:
     return None if graph.seed is None else graph
 
 
+def _count(graph: tf.Graph) -> int:
+    """The number of ops that 1.15 would have in the graph."""
+    return graph.version + _corrections.get(graph, 0)
+
+
+def _added_since(graph: tf.Graph, start: int) -> Counter[str]:
+    return Counter(op.type for op in graph.get_operations()[start:])
+
+
 def _correct(count: int) -> None:
     if (graph := _seeded_graph()) is not None:
         _corrections[graph] = _corrections.get(graph, 0) + count
@@ -37,7 +47,7 @@ def get_seed(today: Function) -> Function:
     def from_op_count(op_seed: int | None) -> Any:
         if op_seed is None and (graph := _seeded_graph()) is not None:
             legacy.note_seed_used(graph)
-            op_seed = graph.version + _corrections.get(graph, 0)
+            op_seed = _count(graph)
         return today(op_seed)
 
     return from_op_count
@@ -57,10 +67,7 @@ def _correction(shortfall: Callable[..., int]) -> Callable[[Function], Function]
                 return today(*args, **kwargs)
             start = graph.version
             result = today(*args, **kwargs)
-
-            def added() -> Counter[str]:
-                return Counter(op.type for op in graph.get_operations()[start:])
-
+            added = functools.partial(_added_since, graph, start)
             _correct(shortfall(added, *args, **kwargs))
             return result
 
@@ -98,18 +105,122 @@ def random_uniform(
     return (2, 3) if maxval is None or (isinstance(maxval, int) and maxval == 1) else (0, 2)
 
 
+def dropout(today: Function) -> Function:
+    counted = _dropout_draw(today)
+
+    @functools.wraps(today)
+    def noting_products(*args: Any, **kwargs: Any) -> Any:
+        result = counted(*args, **kwargs)
+        if _seeded_graph() is not None and result.op.type == "SelectV2":
+            # The input was multiplied by a scale, and then by the mask.
+            mask, scaled, _ = result.op.inputs
+            gradient_counts.count_as_product(result.op, scaled.shape, mask.shape)
+            gradient_counts.count_as_product(scaled.op, scaled.shape, tf.TensorShape([]))
+        return result
+
+    return noting_products
+
+
 @_around_draw
-def dropout(x: Any, rate: Any, *_: Any, **__: Any) -> tuple[int, int]:
+def _dropout_draw(x: Any, rate: Any, *_: Any, **__: Any) -> tuple[int, int]:
     if tf.is_tensor(rate):
         return -3, 5
     return (-1, 4) if rate else (0, 0)
 
 
+def tensordot(today: Function) -> Function:
+    @functools.wraps(today)
+    def counted(*args: Any, **kwargs: Any) -> tf.Tensor:
+        graph = _seeded_graph()
+        if graph is None:
+            return today(*args, **kwargs)
+        start = graph.version
+        result = today(*args, **kwargs)
+        # Two transposes and three reshapes, even where they changed nothing. Each came with a
+        # constant, and its gradient was two ops as well.
+        counts = _added_since(graph, start)
+        missing = 2 * (5 - counts["Transpose"] - counts["Reshape"])
+        _correct(missing)
+        gradient_counts.count_more(result.op, missing)
+        return result
+
+    return counted
+
+
+def gradient(today: Function) -> Function:
+    @functools.wraps(today)
+    def counted(scope: str, op: tf.Operation, *args: Any) -> Any:
+        graph = _seeded_graph()
+        if graph is None:
+            return today(scope, op, *args)
+        start, correction = graph.version, _corrections.get(graph, 0)
+        result = today(scope, op, *args)
+        if (missing := gradient_counts.shortfall(op, graph.version - start)) is not None:
+            _corrections[graph] = correction + missing
+        return result
+
+    return counted
+
+
+def einsum(today: Function) -> Function:
+    @functools.wraps(today)
+    def counted(equation: str, *inputs: Any, **kwargs: Any) -> tf.Tensor:
+        graph = _seeded_graph()
+        result = today(equation, *inputs, **kwargs)
+        if graph is not None and (counts := _einsum_by_matmul(equation, inputs)):
+            products = _einsums_behind(result, inputs)
+            _correct(counts[0] - len(products))
+            for op in products:
+                gradient_counts.count_as(op, counts[1] if op is result.op else 0)
+        return result
+
+    return counted
+
+
+def _einsums_behind(tensor: tf.Tensor, inputs: Sequence[Any]) -> list[tf.Operation]:
+    if tensor.op.type != "Einsum" or any(tensor is given for given in inputs):
+        return []
+    return [tensor.op, *(op for x in tensor.op.inputs for op in _einsums_behind(x, inputs))]
+
+
+def _einsum_by_matmul(equation: str, inputs: Sequence[Any]) -> tuple[int, int] | None:
+    """Counts 1.15's transposes, reshapes and products, and their gradient, in a spare graph."""
+    if not all(tf.is_tensor(x) and x.shape.rank is not None for x in inputs):
+        return None
+    with tf.Graph().as_default() as spare:
+        spare.seed = 0
+        stand_ins = [tf.compat.v1.placeholder(x.dtype.base_dtype, x.shape) for x in inputs]
+        try:
+            result = graph_mode.einsum_by_matmul(equation, *stand_ins)
+        except ValueError:  # an equation that 1.15 refused
+            return None
+        forward = _count(spare)
+        if result.dtype.is_floating:
+            tf.gradients(result, stand_ins, result)
+        # The gradient that is given passes through an identity.
+        return forward - len(inputs), _count(spare) - forward - 1
+
+
 @_correction
-def tensordot(added: Function, *_: Any, **__: Any) -> int:
-    # Two transposes and three reshapes, each with a constant, even where they changed nothing.
-    counts = added()
-    return 2 * (5 - counts["Transpose"] - counts["Reshape"])
+def filled(_: Function, shape: Any, *__: Any, **___: Any) -> int:
+    # NumPy multiplied the sizes even if some were tensors, and the product was compared with 1000.
+    if not isinstance(shape, list | tuple) or not any(map(tf.is_tensor, shape)):
+        return 0
+    first = next(index for index, size in enumerate(shape) if tf.is_tensor(size))
+    return 2 + 2 * bool(first) + sum(2 - tf.is_tensor(size) for size in shape[first + 1 :])
+
+
+def _always(shortfall: int) -> Callable[[Function], Function]:
+    return _correction(lambda *_, **__: shortfall)
+
+
+matrix_diag = _always(-4)  # Its constants for the offset, the size and the padding.
+matrix_diag_part = _always(-2)
+matrix_set_diag = _always(-1)
+clip_by_global_norm = _always(1)
+per_image_standardization = _always(1)
+embedding_call = _always(1)
+convolution_build = _always(1)  # The dilation rate, as a constant.
 
 
 @_correction
@@ -134,12 +245,9 @@ def reduction_axes(added: Function, x: Any, axis: Any) -> int:
 
 @_correction
 def tensor_array_stack(added: Function, *_: Any, **__: Any) -> int:
-    return 0 if added()["TensorArraySizeV3"] else 1
-
-
-@_correction
-def convolution_build(*_: Any, **__: Any) -> int:
-    return 1  # The dilation rate, as a constant.
+    # The size was always read from the array.
+    counts = added()
+    return 5 - (counts.total() - counts["Enter"] - counts["Switch"] - counts["Identity"])
 
 
 @_correction

@@ -6,7 +6,18 @@ _COUNTED = {
     "tensorflow.python.framework.random_seed": {"get_seed": "get_seed"},
     "tensorflow:compat.v1.data.Dataset": {"make_initializable_iterator": "initializable_iterator"},
     "tensorflow.python.ops.embedding_ops": {"embedding_lookup_sparse_impl": "sparse_lookup"},
-    "tensorflow.python.ops.array_ops": {"split": "split"},
+    "tensorflow.python.ops.array_ops": {
+        "split": "split",
+        "ones": "filled",
+        "zeros": "filled",
+        **{name: name for name in ("matrix_diag", "matrix_diag_part", "matrix_set_diag")},
+    },
+    "tensorflow.python.ops.clip_ops": {"clip_by_global_norm": "clip_by_global_norm"},
+    "tensorflow.python.ops.gradients_util": {"_MaybeCompile": "gradient"},
+    "tensorflow.python.ops.image_ops_impl": {
+        "per_image_standardization": "per_image_standardization"
+    },
+    "tensorflow.python.ops.special_math_ops": {"einsum": "einsum"},
     "tensorflow.python.ops.math_ops": {
         "tensordot": "tensordot",
         "_ReductionDims": "reduction_axes",
@@ -19,6 +30,7 @@ _COUNTED = {
     "tf_keras.src.layers.convolutional.conv2d_transpose:Conv2DTranspose": {
         "call": "transposed_convolution"
     },
+    "tf_keras.src.layers.core.embedding:Embedding": {"call": "embedding_call"},
     "tf_keras.src.layers.reshaping.flatten:Flatten": {"call": "flatten"},
     # TensorFlow's own copy of Keras, on which tf-slim builds.
     "tensorflow.python.keras.layers.convolutional:Conv": {"build": "convolution_build"},
