@@ -6,96 +6,38 @@ count. The graph itself is left as today's TensorFlow builds it.
 """
 
 import functools
-import weakref
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
 
 from compat.runtime.internals import graph_mode, legacy
 from compat.v1._shims.behaviour import gradient_counts
-
-Function = Callable[..., Any]
-
-_corrections: weakref.WeakKeyDictionary[tf.Graph, int] = weakref.WeakKeyDictionary()
-
-
-def _seeded_graph() -> tf.Graph | None:
-    if tf.executing_eagerly():
-        return None
-    graph = tf.compat.v1.get_default_graph()
-    return None if graph.seed is None else graph
-
-
-def _count(graph: tf.Graph) -> int:
-    """The number of ops that 1.15 would have in the graph."""
-    return graph.version + _corrections.get(graph, 0)
-
-
-def _added_since(graph: tf.Graph, start: int) -> Counter[str]:
-    return Counter(op.type for op in graph.get_operations()[start:])
-
-
-def _correct(count: int) -> None:
-    if (graph := _seeded_graph()) is not None:
-        _corrections[graph] = _corrections.get(graph, 0) + count
+from compat.v1._shims.behaviour.op_counts import (
+    Function,
+    added_since,
+    always,
+    around_draw,
+    correct,
+    correction,
+    op_count,
+    seeded_graph,
+    set_op_count,
+)
 
 
 def get_seed(today: Function) -> Function:
     @functools.wraps(today)
     def from_op_count(op_seed: int | None) -> Any:
-        if op_seed is None and (graph := _seeded_graph()) is not None:
+        if op_seed is None and (graph := seeded_graph()) is not None:
             legacy.note_seed_used(graph)
-            op_seed = _count(graph)
+            op_seed = op_count(graph)
         return today(op_seed)
 
     return from_op_count
 
 
-def _correction(shortfall: Callable[..., int]) -> Callable[[Function], Function]:
-    """Makes a wrapper from `shortfall(added, *args, **kwargs)`, the ops that 1.15 added besides.
-
-    `added()` counts by type the ops that the call has just added.
-    """
-
-    def wrap(today: Function) -> Function:
-        @functools.wraps(today)
-        def counted(*args: Any, **kwargs: Any) -> Any:
-            graph = _seeded_graph()
-            if graph is None:
-                return today(*args, **kwargs)
-            start = graph.version
-            result = today(*args, **kwargs)
-            added = functools.partial(_added_since, graph, start)
-            _correct(shortfall(added, *args, **kwargs))
-            return result
-
-        return counted
-
-    return wrap
-
-
-def _around_draw(shortfalls: Callable[..., tuple[int, int]]) -> Callable[[Function], Function]:
-    """The same for a random function, from its shortfalls before and after it takes its seed."""
-
-    def wrap(today: Function) -> Function:
-        @functools.wraps(today)
-        def counted(*args: Any, **kwargs: Any) -> Any:
-            if _seeded_graph() is None:
-                return today(*args, **kwargs)
-            before, after = shortfalls(*args, **kwargs)
-            _correct(before)
-            result = today(*args, **kwargs)
-            _correct(after)
-            return result
-
-        return counted
-
-    return wrap
-
-
-@_around_draw
+@around_draw
 def random_uniform(
     shape: Any, minval: Any = 0, maxval: Any = None, dtype: Any = tf.float32, *_: Any, **__: Any
 ) -> tuple[int, int]:
@@ -111,7 +53,7 @@ def dropout(today: Function) -> Function:
     @functools.wraps(today)
     def noting_products(*args: Any, **kwargs: Any) -> Any:
         result = counted(*args, **kwargs)
-        if _seeded_graph() is not None and result.op.type == "SelectV2":
+        if seeded_graph() is not None and result.op.type == "SelectV2":
             # The input was multiplied by a scale, and then by the mask.
             mask, scaled, _ = result.op.inputs
             gradient_counts.count_as_product(result.op, scaled.shape, mask.shape)
@@ -121,7 +63,7 @@ def dropout(today: Function) -> Function:
     return noting_products
 
 
-@_around_draw
+@around_draw
 def _dropout_draw(x: Any, rate: Any, *_: Any, **__: Any) -> tuple[int, int]:
     if tf.is_tensor(rate):
         return -3, 5
@@ -131,16 +73,16 @@ def _dropout_draw(x: Any, rate: Any, *_: Any, **__: Any) -> tuple[int, int]:
 def tensordot(today: Function) -> Function:
     @functools.wraps(today)
     def counted(*args: Any, **kwargs: Any) -> tf.Tensor:
-        graph = _seeded_graph()
+        graph = seeded_graph()
         if graph is None:
             return today(*args, **kwargs)
         start = graph.version
         result = today(*args, **kwargs)
         # Two transposes and three reshapes, even where they changed nothing. Each came with a
         # constant, and its gradient was two ops as well.
-        counts = _added_since(graph, start)
+        counts = added_since(graph, start)
         missing = 2 * (5 - counts["Transpose"] - counts["Reshape"])
-        _correct(missing)
+        correct(missing)
         gradient_counts.count_more(result.op, missing)
         return result
 
@@ -150,13 +92,14 @@ def tensordot(today: Function) -> Function:
 def gradient(today: Function) -> Function:
     @functools.wraps(today)
     def counted(scope: str, op: tf.Operation, *args: Any) -> Any:
-        graph = _seeded_graph()
+        graph = seeded_graph()
         if graph is None:
             return today(scope, op, *args)
-        start, correction = graph.version, _corrections.get(graph, 0)
+        start, count = graph.version, op_count(graph)
         result = today(scope, op, *args)
-        if (missing := gradient_counts.shortfall(op, graph.version - start)) is not None:
-            _corrections[graph] = correction + missing
+        added = graph.version - start
+        if (missing := gradient_counts.shortfall(op, added)) is not None:
+            set_op_count(graph, count + added + missing)
         return result
 
     return counted
@@ -165,11 +108,11 @@ def gradient(today: Function) -> Function:
 def einsum(today: Function) -> Function:
     @functools.wraps(today)
     def counted(equation: str, *inputs: Any, **kwargs: Any) -> tf.Tensor:
-        graph = _seeded_graph()
+        graph = seeded_graph()
         result = today(equation, *inputs, **kwargs)
         if graph is not None and (counts := _einsum_by_matmul(equation, inputs)):
             products = _einsums_behind(result, inputs)
-            _correct(counts[0] - len(products))
+            correct(counts[0] - len(products))
             for op in products:
                 gradient_counts.count_as(op, counts[1] if op is result.op else 0)
         return result
@@ -194,14 +137,14 @@ def _einsum_by_matmul(equation: str, inputs: Sequence[Any]) -> tuple[int, int] |
             result = graph_mode.einsum_by_matmul(equation, *stand_ins)
         except ValueError:  # an equation that 1.15 refused
             return None
-        forward = _count(spare)
+        forward = op_count(spare)
         if result.dtype.is_floating:
             tf.gradients(result, stand_ins, result)
         # The gradient that is given passes through an identity.
-        return forward - len(inputs), _count(spare) - forward - 1
+        return forward - len(inputs), op_count(spare) - forward - 1
 
 
-@_correction
+@correction
 def filled(_: Function, shape: Any, *__: Any, **___: Any) -> int:
     # NumPy multiplied the sizes even if some were tensors, and the product was compared with 1000.
     if not isinstance(shape, list | tuple) or not any(map(tf.is_tensor, shape)):
@@ -210,25 +153,22 @@ def filled(_: Function, shape: Any, *__: Any, **___: Any) -> int:
     return 2 + 2 * bool(first) + sum(2 - tf.is_tensor(size) for size in shape[first + 1 :])
 
 
-def _always(shortfall: int) -> Callable[[Function], Function]:
-    return _correction(lambda *_, **__: shortfall)
+matrix_diag = always(-4)  # Its constants for the offset, the size and the padding.
+matrix_diag_part = always(-2)
+matrix_set_diag = always(-1)
+clip_by_global_norm = always(1)
+per_image_standardization = always(1)
+sparse_read = always(1)  # The rows went through an identity.
+indicator = always(2)
+convolution_build = always(1)  # The dilation rate, as a constant.
 
 
-matrix_diag = _always(-4)  # Its constants for the offset, the size and the padding.
-matrix_diag_part = _always(-2)
-matrix_set_diag = _always(-1)
-clip_by_global_norm = _always(1)
-per_image_standardization = _always(1)
-embedding_call = _always(1)
-convolution_build = _always(1)  # The dilation rate, as a constant.
-
-
-@_correction
+@correction
 def split(_: Function, value: Any, num_or_size_splits: Any, *__: Any, **___: Any) -> int:
     return int(isinstance(num_or_size_splits, (*tf.compat.integral_types, tf.compat.v1.Dimension)))
 
 
-@_correction
+@correction
 def fused_batch_norm(added: Function, *_: Any, **kwargs: Any) -> int:
     # Layers passed two empty constants where they now pass the moving statistics. In a `cond`,
     # those statistics come through two switches.
@@ -236,21 +176,21 @@ def fused_batch_norm(added: Function, *_: Any, **kwargs: Any) -> int:
     return 2 if replaced and not added()["Switch"] else 0
 
 
-@_correction
+@correction
 def reduction_axes(added: Function, x: Any, axis: Any) -> int:
     # A scalar's empty list of axes was one constant, and is now a range of three.
     scalar = axis is None and isinstance(x, tf.Tensor) and x.shape.rank == 0
     return -3 if scalar and added()["Range"] else 0
 
 
-@_correction
+@correction
 def tensor_array_stack(added: Function, *_: Any, **__: Any) -> int:
     # The size was always read from the array.
     counts = added()
     return 5 - (counts.total() - counts["Enter"] - counts["Switch"] - counts["Identity"])
 
 
-@_correction
+@correction
 def transposed_convolution(_: Function, layer: Any, inputs: Any) -> int:
     # Each side's length was sliced from the shape (4 ops) and scaled (2), then padded (2), where a
     # known length is now one constant.
@@ -262,7 +202,7 @@ def transposed_convolution(_: Function, layer: Any, inputs: Any) -> int:
     return sum(side is not None for side in sides) * (5 if layer.padding == "same" else 7)
 
 
-@_correction
+@correction
 def flatten(added: Function, layer: Any, inputs: Any) -> int:
     if layer.data_format == "channels_first" or not tf.is_tensor(inputs) or not inputs.shape.rank:
         return 0
@@ -270,14 +210,21 @@ def flatten(added: Function, layer: Any, inputs: Any) -> int:
     return (2 if inputs.shape.as_list()[0] else 8) - (counts.total() - counts["Switch"])
 
 
-@_correction
+@correction
 def sparse_lookup(added: Function, *_: Any, **__: Any) -> int:
     # The segment ids were always cast, and the rows always gathered once per distinct id.
     counts = added()
     return (0 if counts["Cast"] else 1) + (0 if counts["Unique"] else 4)
 
 
-@_correction
+@correction
+def identity_ids(_: Function, column: Any, ids: tf.SparseTensor) -> int:
+    if column.default_value is None:
+        return 38  # Two assertions on the range of the ids.
+    return -int(ids.dtype != tf.int64)
+
+
+@correction
 def initializable_iterator(*_: Any, **__: Any) -> int:
     return 3  # The dataset's optimisation and tuning were ops of the graph.
 

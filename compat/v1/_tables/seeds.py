@@ -12,10 +12,19 @@ _COUNTED = {
         "zeros": "filled",
         **{name: name for name in ("matrix_diag", "matrix_diag_part", "matrix_set_diag")},
     },
+    "tensorflow.python.feature_column.feature_column_v2:IdentityCategoricalColumn": {
+        "_transform_input_tensor": "identity_ids"
+    },
+    "tensorflow.python.feature_column.feature_column_v2:IndicatorColumn": {
+        "_transform_id_weight_pair": "indicator"
+    },
     "tensorflow.python.ops.clip_ops": {"clip_by_global_norm": "clip_by_global_norm"},
     "tensorflow.python.ops.gradients_util": {"_MaybeCompile": "gradient"},
     "tensorflow.python.ops.image_ops_impl": {
         "per_image_standardization": "per_image_standardization"
+    },
+    "tensorflow.python.ops.resource_variable_ops:BaseResourceVariable": {
+        "sparse_read": "sparse_read"
     },
     "tensorflow.python.ops.special_math_ops": {"einsum": "einsum"},
     "tensorflow.python.ops.math_ops": {
@@ -30,14 +39,24 @@ _COUNTED = {
     "tf_keras.src.layers.convolutional.conv2d_transpose:Conv2DTranspose": {
         "call": "transposed_convolution"
     },
-    "tf_keras.src.layers.core.embedding:Embedding": {"call": "embedding_call"},
     "tf_keras.src.layers.reshaping.flatten:Flatten": {"call": "flatten"},
     # TensorFlow's own copy of Keras, on which tf-slim builds.
     "tensorflow.python.keras.layers.convolutional:Conv": {"build": "convolution_build"},
     "tensorflow.python.keras.layers.core:Flatten": {"call": "flatten"},
 }
 
+_CANNED = {
+    "compat.estimator.canned.columns:Reader": {"dense": "dense_column"},
+    "compat.estimator.canned.networks": {
+        "summarize_activations": "activation_summaries",
+        "_normalized": "normalization",
+    },
+}
+
 PATCHES = [
-    Patch(owner, wrap={name: f"compat.v1._shims.seeds:{fix}" for name, fix in fixes.items()}, api=1)
-    for owner, fixes in _COUNTED.items()
+    Patch(
+        owner, wrap={name: f"compat.v1._shims.{home}:{fix}" for name, fix in fixes.items()}, api=1
+    )
+    for home, owners in (("seeds", _COUNTED), ("behaviour.canned_counts", _CANNED))
+    for owner, fixes in owners.items()
 ]
