@@ -118,10 +118,12 @@ class _Registration(registry.Registration):
         super().__init__(definition)
 
     def __del__(self) -> None:
-        with contextlib.suppress(Exception):  # the interpreter may be shutting down
+        try:
             if self._arity is not None:
                 _arities.give_back(self._arity)
                 super().__del__()
+        except Exception:  # the interpreter may be shutting down, with this module's globals gone
+            pass
 
 
 class InlineFunction(functions.Function):

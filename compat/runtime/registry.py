@@ -7,7 +7,6 @@ its functions again would take longer than a hundred small steps do.
 from __future__ import annotations
 
 import atexit
-import contextlib
 import functools
 import hashlib
 import threading
@@ -42,9 +41,11 @@ class Registration:
         self.name: str = definition.signature.name
 
     def __del__(self) -> None:
-        # The interpreter may be shutting down, with the context already gone.
-        with contextlib.suppress(Exception):
+        # The interpreter may be shutting down, with the context and this module's globals gone.
+        try:  # noqa: SIM105
             execution.remove_function(self.name)
+        except Exception:
+            pass
 
 
 _lock = threading.RLock()

@@ -159,8 +159,21 @@ matrix_set_diag = always(-1)
 clip_by_global_norm = always(1)
 per_image_standardization = always(1)
 sparse_read = always(1)  # The rows went through an identity.
-indicator = always(2)
 convolution_build = always(1)  # The dilation rate, as a constant.
+
+
+@correction
+def one_hot(
+    _: Function,
+    indices: Any,
+    depth: Any,
+    on_value: Any = None,
+    off_value: Any = None,
+    *__: Any,
+    **___: Any,
+) -> int:
+    # Each given value became a constant once more, to find its type.
+    return sum(value is not None and not tf.is_tensor(value) for value in (on_value, off_value))
 
 
 @correction

@@ -8,15 +8,13 @@ _COUNTED = {
     "tensorflow.python.ops.embedding_ops": {"embedding_lookup_sparse_impl": "sparse_lookup"},
     "tensorflow.python.ops.array_ops": {
         "split": "split",
+        "one_hot": "one_hot",
         "ones": "filled",
         "zeros": "filled",
         **{name: name for name in ("matrix_diag", "matrix_diag_part", "matrix_set_diag")},
     },
     "tensorflow.python.feature_column.feature_column_v2:IdentityCategoricalColumn": {
         "_transform_input_tensor": "identity_ids"
-    },
-    "tensorflow.python.feature_column.feature_column_v2:IndicatorColumn": {
-        "_transform_id_weight_pair": "indicator"
     },
     "tensorflow.python.ops.clip_ops": {"clip_by_global_norm": "clip_by_global_norm"},
     "tensorflow.python.ops.gradients_util": {"_MaybeCompile": "gradient"},
