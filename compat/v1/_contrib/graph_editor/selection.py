@@ -5,13 +5,13 @@ from __future__ import annotations
 import copy
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import tensorflow as tf
 
-Pattern = str | re.Pattern[str]
-Ops = tf.Graph | tf.Operation | Iterable[tf.Operation]
-Tensors = tf.Graph | tf.Tensor | Iterable[tf.Tensor]
+Pattern: TypeAlias = str | re.Pattern[str]
+Ops: TypeAlias = tf.Graph | tf.Operation | Iterable[tf.Operation]
+Tensors: TypeAlias = tf.Graph | tf.Tensor | Iterable[tf.Tensor]
 _Element = TypeVar("_Element", tf.Operation, tf.Tensor)
 
 
@@ -168,7 +168,7 @@ class SubGraphView:
         return self.remap(None, new_output_indices)
 
 
-Viewable = SubGraphView | Pattern | Ops | Tensors
+Viewable: TypeAlias = SubGraphView | Pattern | Ops | Tensors
 
 
 def make_view(*args: Viewable, graph: tf.Graph | None = None) -> SubGraphView:
