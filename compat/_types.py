@@ -4,6 +4,7 @@ Importing this loads TensorFlow, but not Keras. A module that must load without 
 it under `TYPE_CHECKING`.
 """
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Union
@@ -57,6 +58,21 @@ Fetch: TypeAlias = (
 Fetches: TypeAlias = Fetch | Sequence["Fetches"] | Mapping[Any, "Fetches"]
 # A `feed_dict`: values by tensor, by tensor's name, or by a native step's argument.
 Feeds: TypeAlias = Mapping[tf.Tensor | str, Any]
+
+# A file or folder, local or a URL that `tf.io.gfile` reaches.
+PathLike: TypeAlias = str | bytes | os.PathLike[str]
+# Saves and restores a graph's variables.
+Saver: TypeAlias = tf.compat.v1.train.Saver
+
+
+class SessionLike(Protocol):
+    """What hooks are given to run things with: ours, TensorFlow's, or a program's own."""
+
+    @property
+    def graph(self) -> tf.Graph: ...
+
+    def run(self, fetches: Any, feed_dict: Any = None, *args: Any, **kwargs: Any) -> Any: ...
+
 
 # The first of what an `input_fn` yields: usually tensors by name.
 Features: TypeAlias = tf.Tensor | Mapping[str, tf.Tensor | tf.SparseTensor]

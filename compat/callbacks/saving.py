@@ -14,33 +14,28 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from compat._types import PathLike
 from compat.callbacks.network import build_optimizer, named_weights, weights_of
 from compat.callbacks.optimizer import OptimizerView, SteppedSchedule
 from compat.runtime.internals import callbacks as internals
-from compat.runtime.logs import logger
-from compat.train.checkpoints import (
-    CheckpointStore,
-    files,
-    latest_checkpoint,
-    literal_path,
-    staging,
-)
-from compat.train.checkpoints.verification import verify
+from compat.train.checkpoints import CheckpointStore, files, locating, staging
+from compat.train.checkpoints.reader import Reader
+from compat.train.checkpoints.weights import rule_for
 
 _PADDLE_SUFFIXES = (".pdparams", ".pdopt", ".pdmodel")
 
 
-def split_prefix(path: Any) -> tuple[str, str]:
+def split_prefix(path: PathLike) -> tuple[str, str]:
     directory, name = os.path.split(_without_paddle_suffix(files.as_path(path)))
     if name in ("", os.curdir, os.pardir):
         raise ValueError(
             f"The path must end in a prefix for the files' names, but is {path!r}. Try "
-            f"{os.path.join(path, 'model')!r}."
+            f"{os.path.join(files.as_path(path), 'model')!r}."
         )
     return directory, name
 
 
-def save(path: Any, network: Any, optimizer: OptimizerView | None, inputs: Any) -> None:
+def save(path: PathLike, network: Any, optimizer: OptimizerView | None, inputs: Any) -> None:
     """`inputs` describes a batch, from which `load` can build a network that has no weights yet."""
     directory, name = split_prefix(path)
     weights = {f"network/{key}": weight for key, weight in named_weights(network).items()}
@@ -57,11 +52,6 @@ def save(path: Any, network: Any, optimizer: OptimizerView | None, inputs: Any) 
     tensors = {key: tf.convert_to_tensor(variable) for key, variable in variables.items()}
     tensors["notes"] = tf.constant(json.dumps(notes))
 
-    def shows_divergence(key: str) -> bool:
-        # A fixed mask may hold infinities on purpose.
-        fixed = key in weights and not weights[key].trainable
-        return not fixed or bool(np.isnan(tensors[key]).any())
-
     def write(prefix: str) -> None:
         with tf.device("CPU:0"):
             tf.raw_ops.SaveV2(
@@ -71,57 +61,24 @@ def save(path: Any, network: Any, optimizer: OptimizerView | None, inputs: Any) 
                 tensors=list(tensors.values()),
             )
 
+    optimizers = [] if optimizer is None else [optimizer.keras_optimizer]
     with CheckpointStore(directory) as store:
-        # The store guards the directory's current checkpoint, which need not be the one replaced.
-        replaced = os.path.join(store.directory, name)
-        if files.parts(replaced) and not (verdict := verify(replaced)).damage:
-            fresh = (k for k in tensors if k not in verdict.non_finite and _non_finite(tensors[k]))
-            if key := next(filter(shows_divergence, fresh), None):
-                _keep_beside(replaced, write, key)
-                return
-        store.save(name, write, is_weight=shows_divergence)
-
-
-def _non_finite(tensor: Any) -> bool:
-    return tensor.dtype.is_floating and not np.isfinite(tensor).all()
-
-
-def _keep_beside(prefix: str, write: Any, key: str) -> None:
-    directory, name = os.path.split(prefix)
-    folder = staging.begin(directory)
-    try:
-        write(os.path.join(folder, f"{name}.non-finite"))
-        staging.commit(folder)
-    finally:
-        files.remove(folder)
-    logger.warning(
-        "%s has NaN or infinity, so %s is left as it is. These weights are in %s.non-finite.",
-        key,
-        prefix,
-        prefix,
-    )
+        store.save(name, write, is_weight=rule_for(variables.items, lambda: optimizers))
 
 
 class Stored:
     """A checkpoint that has been found, verified and read."""
 
-    def __init__(self, path: Any) -> None:
+    def __init__(self, path: PathLike) -> None:
         self.prefix = _locate(files.as_path(path))
-        if damage := verify(self.prefix).damage:
-            raise tf.errors.DataLossError(
-                None,
-                None,
-                f"Checkpoint {self.prefix} is damaged: {damage}. Nothing was loaded. Load another, "
-                "or pass the directory to get its newest whole one.",
-            )
-        self._reader = tf.compat.v1.train.NewCheckpointReader(literal_path(self.prefix))
-        self._shapes = self._reader.get_variable_to_shape_map()
+        self._reader = Reader(self.prefix)
+        self._shapes = self._reader.shapes
         if "notes" not in self._shapes:
             raise ValueError(
                 f"{self.prefix} was not written by Model.save. Restore it into model.network with "
                 "what wrote it, such as tf.train.Checkpoint."
             )
-        self.notes = json.loads(self._reader.get_tensor("notes"))
+        self.notes = json.loads(bytes(self._reader["notes"]))
         self.weight_count = sum(key.startswith("network/") for key in self._shapes)
 
     def load(self, network: Any, optimizer: OptimizerView | None, skip_mismatch: bool) -> None:
@@ -148,7 +105,7 @@ class Stored:
             self._excuse(unfit[:1], skip_mismatch, "reset_optimizer=True")
             described = None if unfit else described
             targets |= {} if unfit else state
-        values = {key: self._reader.get_tensor(key) for key in targets if key not in faults}
+        values = {key: self._reader[key] for key in targets if key not in faults}
         for key, value in values.items():
             targets[key].assign(tf.cast(value, targets[key].dtype))
         if optimizer is not None and described:
@@ -176,7 +133,7 @@ class Stored:
         warnings.warn(f"{message} These parts are skipped.", stacklevel=4)
 
 
-def export(path: Any, network: Any, call: Any, signature: list[Any]) -> None:
+def export(path: PathLike, network: Any, call: Any, signature: list[Any]) -> None:
     """Writes a SavedModel whose `serve` function, and default signature, is `call`."""
     split_prefix(path)
     root = tf.Module()
@@ -186,7 +143,8 @@ def export(path: Any, network: Any, call: Any, signature: list[Any]) -> None:
     root.weights = [v for v in own if isinstance(v, tf.Variable)] + list(concrete.variables)
     if isinstance(network, tf.Module):
         root.network = network  # for its tables and assets
-    tf.saved_model.save(root, files.as_path(path), signatures=concrete)
+    with staging.staged_folder(files.as_path(path)) as folder:
+        tf.saved_model.save(root, folder, signatures=concrete)
 
 
 def _without_paddle_suffix(path: str) -> str:
@@ -196,21 +154,12 @@ def _without_paddle_suffix(path: str) -> str:
 
 def _locate(path: str) -> str:
     prefix = _without_paddle_suffix(path)
-    staging.finish_interrupted(os.path.dirname(prefix) or os.curdir)
-    if any(part != prefix for part in files.parts(prefix)):
-        return prefix
-    if files.gfile.isdir(path) and (latest := latest_checkpoint(path)):
-        return latest
-    if files.gfile.exists(f"{prefix}.pdparams"):
+    if files.exists(f"{prefix}.pdparams") and not files.parts(prefix):
         raise ValueError(
             f"{prefix}.pdparams is in Paddle's format. Read it with paddle.load, and assign the "
             "arrays to model.parameters()."
         )
-    directory = os.path.dirname(prefix)
-    names = files.names_in(directory) if files.gfile.isdir(directory or os.curdir) else []
-    present = sorted({name for name in map(files.checkpoint_of, names) if name})
-    hint = f" That directory has: {', '.join(present[:20])}." if present else ""
-    raise FileNotFoundError(f"There is no checkpoint at {path}: {prefix}.index is missing.{hint}")
+    return locating.locate(prefix)
 
 
 def _state(optimizer: OptimizerView) -> list[Any]:

@@ -25,6 +25,7 @@ from compat.estimator.tf2 import building
 from compat.runtime.internals.estimator import fn_args
 from compat.runtime.logs import logger
 from compat.train import checkpoints
+from compat.train.checkpoints.reader import Reader
 
 _Self = TypeVar("_Self", bound="Estimator")
 _Function = Callable[..., Any]
@@ -93,11 +94,11 @@ class Estimator:
 
     def get_variable_names(self) -> list[str]:
         """Returns the sorted names in the newest checkpoint; without one, raises `ValueError`."""
-        return [name for name, _ in tf.train.list_variables(self._require_checkpoint())]
+        return sorted(Reader(self._require_checkpoint()).shapes)
 
     def get_variable_value(self, name: str) -> Any:
         """Returns a NumPy value from the newest checkpoint; without one, raises `ValueError`."""
-        return tf.train.load_variable(self._require_checkpoint(), name)
+        return Reader(self._require_checkpoint())[name.removesuffix(":0")]
 
     def eval_dir(self, name: str | None = None) -> str:
         """Returns the folder for the summaries of the evaluation called `name`."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import re
 from collections.abc import Mapping
@@ -20,8 +21,11 @@ from compat.estimator.spec import EstimatorSpec
 from compat.estimator.warm_start import WarmStartSettings
 from compat.runtime.internals import canned as internals
 from compat.runtime.logs import logger
+from compat.train import checkpoints
 
 __all__ = ["model_to_estimator", "model_to_estimator_v2"]
+
+_WEIGHTS = "keras_model.ckpt"
 
 
 def model_to_estimator_v2(
@@ -60,6 +64,9 @@ def model_to_estimator_v2(
     elif estimator.config.is_chief:
         estimator._warm_start_settings = converted.save_weights(estimator.config)
     return estimator
+
+
+_WEIGHTS = "keras_model.ckpt"
 
 
 def model_to_estimator(
@@ -106,7 +113,7 @@ class _Converted:
     def save_weights(self, config: RunConfig) -> WarmStartSettings:
         """Keeps the model's weights under `model_dir`, unless an earlier conversion did."""
         folder = os.path.join(config.model_dir, "keras")
-        path = tf.train.latest_checkpoint(folder)
+        path = checkpoints.latest_checkpoint(folder)
         fresh = path is None and internals.keras_weights_are_set(self._model)
         values = self._model.get_weights() if fresh else []
         with tf.Graph().as_default() as graph:
@@ -118,14 +125,20 @@ class _Converted:
                 saver = self._saver(clone) or tf.compat.v1.train.Saver([step, *weights])
                 # A variable's initialiser assigns whatever is fed to its second input.
                 feeds = {w.initializer.inputs[1]: value for w, value in zip(weights, values)}
-                tf.io.gfile.makedirs(folder)
-                with runtime.Session(config=config.session_config) as session:
+                with (
+                    runtime.Session(config=config.session_config) as session,
+                    checkpoints.CheckpointStore(folder) as store,
+                ):
                     session.run(tf.compat.v1.global_variables_initializer(), feeds)
-                    prefix = os.path.join(folder, "keras_model.ckpt")
-                    path = saver.save(session, prefix, write_meta_graph=False)
+                    write = functools.partial(
+                        saver.save, session, write_meta_graph=False, write_state=False
+                    )
+                    store.save(_WEIGHTS, write)
         internals.keras_reset_classes(self._model)
         # By name, since a single pattern would skip moving averages and frozen layers.
-        return WarmStartSettings(path, [re.escape(weight.name) for weight in weights])
+        return WarmStartSettings(
+            path or os.path.join(folder, _WEIGHTS), [re.escape(weight.name) for weight in weights]
+        )
 
     def model_fn(self, features: Any, labels: Any, mode: str) -> EstimatorSpec:
         weights = None

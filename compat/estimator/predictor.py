@@ -84,8 +84,7 @@ class Predictor:
         if not files.is_local(self._listing):
             return time.monotonic() // _REMOTE_CHECK_SECS
         with contextlib.suppress(OSError):
-            status = os.stat(self._listing)
-            return status.st_ino, status.st_mtime_ns, status.st_size
+            return files.stamp(self._listing)
         return None
 
     def _reload(self) -> None:

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from compat.estimator.arguments import Path
 from compat.runtime.logs import logger
-from compat.train import checkpoints
+from compat.train.checkpoints import files, locating, restoring
 
 VocabInfo = tf.compat.v1.train.VocabInfo
 
@@ -64,20 +64,12 @@ def as_settings(warm_start_from: Any) -> WarmStartSettings | None:
 def source_checkpoint(settings: WarmStartSettings) -> str:
     """Returns the checkpoint prefix that `settings` points at."""
     path = os.fsdecode(settings.ckpt_to_initialize_from)
-    if not tf.io.gfile.isdir(path):
-        return path
-    exported = os.path.join(path, "variables", "variables")
-    if tf.io.gfile.exists(exported + ".index"):
-        logger.info("Warm-starting from a SavedModel")
-        return exported
-    latest = checkpoints.latest_checkpoint(path)
-    if latest is None:
-        raise ValueError(f"Cannot warm-start from {path}: it holds no checkpoint or SavedModel.")
-    return latest
+    # TensorFlow reports a missing source as the original did, and reads a pattern of shards.
+    return locating.locate(path) if files.exists(path) or files.parts(path) else path
 
 
 def apply(settings: WarmStartSettings | None) -> None:
     """Points the initialisers of the default graph's variables at the source checkpoint."""
     if settings is not None:
         logger.info("Warm-starting with WarmStartSettings: %s", settings)
-        tf.compat.v1.train.warm_start(source_checkpoint(settings), *settings[1:])
+        restoring.warm_start(source_checkpoint(settings), *settings[1:])

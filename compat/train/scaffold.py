@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime.internals import training
+from compat.runtime.internals import savers, training
 from compat.runtime.logs import logger
 
 v1 = tf.compat.v1
 _KEYS = v1.GraphKeys
+
+
+class _Default(enum.Enum):
+    INHERITED = "inherited"
 
 
 class Scaffold:
@@ -33,6 +38,7 @@ class Scaffold:
         global_step: For native steps: a variable that they advance, such as
             `optimizer.iterations`. Without it, each run of a step counts as one.
         max_to_keep: How many checkpoints to keep, unless `saver` is a `Saver`. None keeps all.
+            Unless given, it is that of `copy_from_scaffold`, or else 5.
     """
 
     def __init__(
@@ -49,7 +55,7 @@ class Scaffold:
         local_init_feed_dict: Any = None,
         *,
         global_step: Any = None,
-        max_to_keep: int | None = 5,
+        max_to_keep: int | _Default | None = _Default.INHERITED,
     ) -> None:
         if copy_from_scaffold is not None and not hasattr(copy_from_scaffold, "_user_init_fn"):
             raise TypeError(f"copy_from_scaffold must be a Scaffold, not {copy_from_scaffold!r}.")
@@ -67,10 +73,9 @@ class Scaffold:
         self._saver = choose(saver, "saver")
         self._local_init_feed_dict = choose(local_init_feed_dict, "local_init_feed_dict")
         self.global_step = choose(global_step, "global_step")
-        inherits = max_to_keep == 5 and copy_from_scaffold is not None
-        self.max_to_keep = (
-            getattr(copy_from_scaffold, "max_to_keep", 5) if inherits else max_to_keep
-        )
+        if max_to_keep is _Default.INHERITED:
+            max_to_keep = getattr(copy_from_scaffold, "max_to_keep", 5)
+        self.max_to_keep: int | None = max_to_keep
         self._init_fn = self._user_init_fn and (lambda session: self._user_init_fn(self, session))
 
     init_op = property(lambda self: self._init_op)
@@ -102,7 +107,7 @@ class Scaffold:
             if getattr(self, f"_{name}") is None:
                 setattr(self, f"_{name}", self.get_or_default(name, key, build))
         if isinstance(self._saver, (tf.train.Checkpoint, v1.train.Checkpoint)):
-            self._saver = training.saver_for_objects(self._saver, self.max_to_keep)
+            self._saver = savers.ObjectSaver(self._saver, self.max_to_keep)
         self._saver.build()
         v1.get_default_graph().finalize()
         logger.info("Graph was finalized.")

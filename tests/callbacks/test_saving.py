@@ -109,9 +109,9 @@ def test_directory_gives_its_newest_whole_checkpoint(saved, tmp_path):
     assert_same(loaded(tmp_path), before)
 
 
-@pytest.mark.parametrize("nth", range(4))
-def test_crash_at_any_move_leaves_the_old_or_the_new(saved, nth, tmp_path, monkeypatch):
-    before, moves, move = weights(saved), iter(range(99)), files.move
+@pytest.mark.parametrize("nth", range(3))
+def test_crash_at_any_move_leaves_the_new_one_whole(saved, nth, tmp_path, monkeypatch):
+    moves, move = iter(range(99)), files.move
     saved.train_batch(X, Y)
     directory = tmp_path.with_name(tmp_path.name + "-at-the-crash")
 
@@ -125,7 +125,7 @@ def test_crash_at_any_move_leaves_the_old_or_the_new(saved, nth, tmp_path, monke
         patched.setattr(files, "move", move_or_crash)
         saved.save(tmp_path / "m")
 
-    assert_same(loaded(directory / "m"), weights(saved) if nth else before)
+    assert_same(loaded(directory / "m"), weights(saved))
 
 
 @pytest.mark.parametrize("listed", [True, False])

@@ -314,11 +314,11 @@ def crashing_after(operations):
     left = [float("inf") if operations is None else operations]
 
     def counted(real):
-        def operation(*args):
+        def operation(*args, **kwargs):
             left[0] -= 1
             if left[0] < 0:
                 raise Crash
-            return real(*args)
+            return real(*args, **kwargs)
 
         return operation
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import tensorflow as tf
@@ -16,6 +15,8 @@ from compat.estimator.mode_keys import ModeKeys
 from compat.runtime import Session
 from compat.runtime.internals import estimator as internals
 from compat.runtime.logs import logger
+from compat.train import checkpoints
+from compat.train.checkpoints import staging
 
 if TYPE_CHECKING:
     from compat.estimator.estimator import Estimator
@@ -45,7 +46,7 @@ def export(
         )
     version = str(_next_version(base))
     target = os.path.join(base, version)
-    with _staged(os.path.join(base, _STAGING_PREFIX + version), target) as folder:
+    with staging.staged_folder(target, os.path.join(base, _STAGING_PREFIX + version)) as folder:
         builder = tf.compat.v1.saved_model.Builder(folder)
         for mode in modes:
             with graphs.fresh_graph(estimator, fed=True):
@@ -82,18 +83,6 @@ def _next_version(base: str) -> int:
     now = int(time.time())
     taken = versions(base) + versions(base, _STAGING_PREFIX)
     return max([now] + [version + 1 for version in taken if version < now + _DAY_SECS])
-
-
-@contextlib.contextmanager
-def _staged(staging: str, target: str) -> Iterator[str]:
-    """Lends a folder that model servers ignore, and renames it to `target` on success."""
-    try:
-        yield staging
-    except BaseException:
-        with contextlib.suppress(tf.errors.OpError):
-            tf.io.gfile.rmtree(staging)
-        raise
-    tf.io.gfile.rename(staging, target)
 
 
 def _build(
@@ -142,7 +131,7 @@ def _signatures(spec: Any, receiver: Any, mode: str) -> dict[str, Any]:
 
 def _restore(saver: Any, session: Any, checkpoint: str, mode: str) -> None:
     try:
-        saver.restore(session, checkpoint)
+        checkpoints.restore(saver, session, checkpoint)
     except tf.errors.NotFoundError as error:
         raise ValueError(
             f"Could not load all requested variables from checkpoint {checkpoint}: in mode "

@@ -5,11 +5,10 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Callable
-from typing import Any
 
 import tensorflow as tf
 
-from compat.train import checkpoints
+from compat.train.checkpoints.reader import Reader
 
 _COUNTER = re.compile(r"_(\d+)(?=[/_]|$)")
 
@@ -32,9 +31,9 @@ class Names:
         checkpoint = self._find_checkpoint()
         if checkpoint is None:
             return {}
-        return dict(tf.train.list_variables(checkpoints.literal_path(checkpoint)))
+        return Reader(checkpoint).shapes
 
-    def key_for(self, path: str, shape: Any, *, may_drift: bool) -> str:
+    def key_for(self, path: str, shape: tf.TensorShape, *, may_drift: bool) -> str:
         path = key = re.sub(r"[^\w./-]|^[_/-]", "x", path, flags=re.ASCII)
         if may_drift and path not in self.saved:
             stem = _COUNTER.sub("", path)

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
-from compat.train.checkpoints import files, latest_checkpoint, literal_path
-from compat.train.checkpoints.verification import verify
+from compat._types import PathLike
+from compat.train.checkpoints.locating import locate
+from compat.train.checkpoints.reader import Reader
 
 _OBJECT_SUFFIX = "/.ATTRIBUTES/VARIABLE_VALUE"
 _AVERAGE = "/ExponentialMovingAverage"
@@ -39,15 +37,15 @@ class Source:
             is left out.
     """
 
-    def __init__(self, checkpoint: Any, moving_averages: bool) -> None:
-        self.prefix = _prefix_of(files.as_path(checkpoint))
-        self._reader = tf.compat.v1.train.NewCheckpointReader(literal_path(self.prefix))
+    def __init__(self, checkpoint: PathLike, moving_averages: bool) -> None:
+        self.prefix = locate(checkpoint)
+        self._reader = Reader(self.prefix)
         self._keys = {
             key.removesuffix(_OBJECT_SUFFIX): key
-            for key, dtype in sorted(self._reader.get_variable_to_dtype_map().items())
+            for key, dtype in sorted(self._reader.dtypes.items())
             if dtype.is_numeric or dtype.is_bool
         }
-        shapes = self._reader.get_variable_to_shape_map()
+        shapes = self._reader.shapes
         self.shapes = {name: tuple(shapes[key]) for name, key in self._keys.items()}
         self._moving_averages = moving_averages
         if moving_averages and not any(name.endswith(_AVERAGE) for name in self.shapes):
@@ -78,34 +76,4 @@ class Source:
         return name + _AVERAGE if averaged else name
 
     def read(self, name: str) -> np.ndarray:
-        return np.asarray(self._reader.get_tensor(self._keys[self.stored_name(name)]))
-
-
-def _prefix_of(path: str) -> str:
-    if files.gfile.isdir(path):
-        exported = os.path.join(path, "variables", "variables")
-        found = exported if files.parts(exported) else latest_checkpoint(path)
-        prefix = found or _only_checkpoint_in(path)
-    else:
-        prefix = path if files.gfile.exists(f"{path}.index") else files.checkpoint_of(path) or path
-    if not files.parts(prefix):
-        raise FileNotFoundError(
-            f"There is no checkpoint at {path}. Give a model directory, a SavedModel's directory, "
-            "or a prefix such as model/model.ckpt-1000."
-        )
-    if damage := verify(prefix).damage:
-        raise tf.errors.DataLossError(
-            None, None, f"{prefix} is not a whole TensorFlow checkpoint: {damage}."
-        )
-    return prefix
-
-
-def _only_checkpoint_in(directory: str) -> str:
-    """Published models often come without the `checkpoint` file that names the newest."""
-    names = [n.removesuffix(".index") for n in files.names_in(directory) if n.endswith(".index")]
-    if len(names) > 1:
-        raise ValueError(
-            f"{directory} has no `checkpoint` file to say which of {', '.join(names)} is the "
-            f"newest. Give one's prefix, such as {os.path.join(directory, names[-1])}."
-        )
-    return os.path.join(directory, names[0]) if names else directory
+        return np.asarray(self._reader[self._keys[self.stored_name(name)]])

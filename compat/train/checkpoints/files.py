@@ -11,17 +11,28 @@ import re
 import shutil
 import tempfile
 import uuid
-from typing import Any
+from collections.abc import Collection
+from typing import Protocol
 
 import tensorflow as tf
 
+from compat._types import PathLike
+
 gfile = tf.io.gfile
+
+PARTIAL = ".compat-partial-"
 
 _PART = re.compile(r"(?P<name>.+)\.(index|meta|data-\d{5}-of-\d{5})")
 _GLOB_CHARACTERS = re.compile(r"[*?\[]" if os.name == "nt" else r"[*?\[\\]")
 
 
-def as_path(path: Any) -> str:
+class Status(Protocol):
+    length: int
+    mtime_nsec: int
+    is_directory: bool
+
+
+def as_path(path: PathLike) -> str:
     return os.fsdecode(path)
 
 
@@ -29,11 +40,53 @@ def is_local(path: str) -> bool:
     return "://" not in path
 
 
-def names_in(directory: str) -> list[str]:
+def status(path: str) -> Status | None:
+    """None only if there is no such file. `gfile.exists` and `isdir` say that of any failure."""
     try:
-        return sorted(name.rstrip("/") for name in gfile.listdir(directory or os.curdir))
-    except tf.errors.NotFoundError:
-        return []
+        return gfile.stat(path)
+    except (tf.errors.NotFoundError, tf.errors.FailedPreconditionError):  # under a plain file
+        return None
+
+
+def exists(path: str) -> bool:
+    return status(path) is not None
+
+
+def is_folder(path: str) -> bool:
+    found = status(path)
+    return found is not None and found.is_directory
+
+
+def stamp(path: str) -> tuple[int, ...] | None:
+    """Changes whenever the file does."""
+    if not is_local(path):
+        remote = status(path)
+        return None if remote is None else (remote.length, remote.mtime_nsec)
+    try:
+        local = os.stat(path)
+    except FileNotFoundError:
+        return None
+    return local.st_ino, local.st_size, local.st_mtime_ns, local.st_ctime_ns
+
+
+def names_in(directory: str) -> list[str]:
+    """Empty if there is no such directory. One that cannot be reached is an error."""
+    directory = directory or os.curdir
+    try:
+        names = gfile.listdir(directory)
+    except tf.errors.NotFoundError:  # whatever the failure was
+        names = gfile.listdir(directory) if is_folder(directory) else []
+    return sorted(name.rstrip("/") for name in names)
+
+
+def names_under(folder: str) -> list[str]:
+    """The files at any depth, relative to the folder."""
+    found = []
+    for name in names_in(folder):
+        path = os.path.join(folder, name)
+        inner = is_folder(path)
+        found += [os.path.join(name, n) for n in names_under(path)] if inner else [name]
+    return found
 
 
 def checkpoint_of(file_name: str) -> str | None:
@@ -42,12 +95,17 @@ def checkpoint_of(file_name: str) -> str | None:
     return match["name"] if match else None
 
 
-def parts(prefix: str) -> list[str]:
-    """The files of a checkpoint, with the index, which makes it visible, last."""
+def parts(prefix: str, listing: Collection[str] | None = None) -> list[str]:
+    """The files of a checkpoint, with the index, which makes it visible, last.
+
+    Here and elsewhere, a caller that has the directory's `listing` spares an object store a call.
+    """
     directory, name = os.path.split(prefix)
-    own = [file for file in names_in(directory) if name in (checkpoint_of(file), file)]
-    paths = (os.path.join(directory, file) for file in own)
-    return sorted((p for p in paths if not gfile.isdir(p)), key=lambda p: p.endswith(".index"))
+    listing = names_in(directory) if listing is None else listing
+    own = [os.path.join(directory, file) for file in listing if checkpoint_of(file) == name]
+    if name in listing and not is_folder(prefix):  # the single file of TensorFlow 0.x
+        own.append(prefix)
+    return sorted(own, key=lambda path: path.endswith(".index"))
 
 
 def read(path: str) -> bytes:
@@ -62,7 +120,7 @@ def write(path: str, content: bytes) -> None:
 
 def write_atomically(path: str, content: bytes) -> None:
     directory, name = os.path.split(path)
-    temporary = os.path.join(directory, f".compat-partial-{uuid.uuid4().hex}-{name}")
+    temporary = os.path.join(directory, f"{PARTIAL}{uuid.uuid4().hex}-{name}")
     try:
         write(temporary, content)
         move(temporary, path)
@@ -75,9 +133,11 @@ def move(source: str, target: str) -> None:
     gfile.rename(source, target, overwrite=True)
 
 
-def remove(path: str) -> None:
+def remove(path: str, *, folder: bool | None = None) -> None:
+    """Removes a file or a folder, if it is there. Saying which spares an object store a call."""
     with contextlib.suppress(tf.errors.NotFoundError):
-        (gfile.rmtree if gfile.isdir(path) else gfile.remove)(path)
+        folder = gfile.isdir(path) if folder is None else folder
+        (gfile.rmtree if folder else gfile.remove)(path)
 
 
 def sync(path: str) -> None:
@@ -94,7 +154,7 @@ def sync(path: str) -> None:
         os.close(descriptor)
 
 
-def literal_path(prefix: Any) -> str:
+def literal_path(prefix: PathLike) -> str:
     """A path by which TensorFlow's readers, which take paths as patterns, find this checkpoint."""
     prefix = as_path(prefix)
     directory, name = os.path.split(prefix)

@@ -8,38 +8,30 @@ from __future__ import annotations
 
 import functools
 import hashlib
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
 from google.protobuf import text_format
+from google.protobuf.message import Message
 
 from compat.train.checkpoints import files
 
 _ESCAPES = np.array([b"\\%03o" % byte for byte in range(256)], "S4").view(np.uint32)
 _SMALL_BYTES = 256
 
-_last_written: dict[str, Any] = {}
+_last_written: dict[str, object] = {}
 
 
-def write(graph_def: Any, path: str) -> None:
+def write(graph_def: tf.compat.v1.GraphDef, path: str) -> None:
     """Leaves the file alone if it is still the one that this process wrote for an equal graph."""
     digest = hashlib.sha256(graph_def.SerializeToString(deterministic=True)).digest()
-    if _last_written.get(path) != (digest, _stamp(path)):
+    if _last_written.get(path) != (digest, files.stamp(path)):
         files.write_atomically(path, render(graph_def))
         _last_written.clear()
-        _last_written[path] = digest, _stamp(path)
+        _last_written[path] = digest, files.stamp(path)
 
 
-def _stamp(path: str) -> tuple[int, int] | None:
-    try:
-        status = files.gfile.stat(path)
-    except tf.errors.NotFoundError:
-        return None
-    return status.length, status.mtime_nsec
-
-
-def render(graph_def: Any) -> bytes:
+def render(graph_def: tf.compat.v1.GraphDef) -> bytes:
     """Empties `graph_def` of its nodes as it goes."""
     parts = [_node("node", node) for node in graph_def.node]
     parts.append(b"library {\n")
@@ -54,7 +46,7 @@ def render(graph_def: Any) -> bytes:
     return b"".join([*parts, _text(graph_def)])
 
 
-def _node(field: str, node: Any) -> bytes:
+def _node(field: str, node: tf.compat.v1.NodeDef) -> bytes:
     serialized = node.SerializeToString(deterministic=True)
     small = len(serialized) <= 4 * _SMALL_BYTES
     return _small_node(field, serialized) if small else _node_text(field, node)
@@ -65,13 +57,13 @@ def _small_node(field: str, serialized: bytes) -> bytes:
     return _node_text(field, tf.compat.v1.NodeDef.FromString(serialized))
 
 
-def _node_text(field: str, node: Any) -> bytes:
+def _node_text(field: str, node: tf.compat.v1.NodeDef) -> bytes:
     attrs = [_attr(key, node.attr[key]) for key in sorted(node.attr)]
     node.ClearField("attr")
     return b"".join([field.encode(), b" {\n", _text(node, 2), *attrs, b"}\n"])
 
 
-def _attr(key: str, value: Any) -> bytes:
+def _attr(key: str, value: tf.compat.v1.AttrValue) -> bytes:
     content = value.tensor.tensor_content if value.HasField("tensor") else b""
     if len(content) <= _SMALL_BYTES:
         serialized = value.SerializeToString()
@@ -90,5 +82,5 @@ def _attr_text(key: str, serialized: bytes) -> bytes:
     return _text(holder, 2)
 
 
-def _text(message: Any, indent: int = 0) -> bytes:
+def _text(message: Message, indent: int = 0) -> bytes:
     return text_format.MessageToString(message, indent=indent).encode()

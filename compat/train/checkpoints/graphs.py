@@ -1,42 +1,20 @@
-"""Saving and restoring a graph's variables, through its `Saver`."""
+"""Saves a graph's variables, through its `Saver`."""
 
 from __future__ import annotations
 
 import functools
 import os
 import time
-from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime.internals import training
-from compat.train.checkpoints import files, graph_text, state_file
+from compat._types import PathLike, Saver, SessionLike
+from compat.runtime.internals import savers
+from compat.train.checkpoints import files, graph_text, state_file, weights
 from compat.train.checkpoints.store import CheckpointStore
 
-_Saver = tf.compat.v1.train.Saver
 
-
-def restore(saver: Any, session: Any, prefix: Any) -> None:
-    """Like `saver.restore`, but takes the path literally and refuses tensors of other shapes."""
-    path = files.literal_path(prefix)
-    if isinstance(saver, _Saver) and files.gfile.exists(f"{path}.index"):
-        shapes = tf.compat.v1.train.NewCheckpointReader(path).get_variable_to_shape_map()
-        wrong = [
-            f"{key} has shape {shapes[key]} there and {variable.shape} here"
-            for key, variable in training.saved_variables(saver).items()
-            if key in shapes and not variable.shape.is_compatible_with(shapes[key])
-        ]
-        if wrong:
-            raise tf.errors.InvalidArgumentError(
-                None,
-                None,
-                f"Restoring from checkpoint failed: {prefix} is of another model. "
-                f"{'; '.join(wrong[:5])}. Build the model as it was, or use another directory.",
-            )
-    saver.restore(session, path)
-
-
-def adopt_checkpoints(saver: Any, directory: Any, current: str) -> None:
+def adopt_checkpoints(saver: Saver, directory: PathLike, current: str) -> None:
     """Lets the saver's own later saves prune the directory, but not damaged or outside files."""
     directory = files.as_path(directory)
     listed = state_file.listed(directory)
@@ -49,16 +27,20 @@ def adopt_checkpoints(saver: Any, directory: Any, current: str) -> None:
 class GraphWriter:
     """Saves one finalised graph's checkpoints into a store."""
 
-    def __init__(self, saver: Any, graph: tf.Graph, *, with_meta_graph: bool = True) -> None:
+    def __init__(self, saver: Saver, graph: tf.Graph, *, with_meta_graph: bool = True) -> None:
         self._with_meta_graph = with_meta_graph
         self.saver = saver
         self.graph = graph
+        if isinstance(saver, savers.ObjectSaver):
+            self._is_weight = weights.rule_for_objects(saver.checkpoint)
+        else:
+            self._is_weight = weights.rule_for(lambda: savers.variables_of(saver, graph))
 
-    def save(self, store: CheckpointStore, session: Any, basename: str, step: int) -> bool:
+    def save(self, store: CheckpointStore, session: SessionLike, basename: str, step: int) -> bool:
         """Returns False if the store declined the weights as non-finite."""
         saver = self.saver
         definition = getattr(saver, "saver_def", None)
-        stock = getattr(saver.save, "__func__", None) is _Saver.save
+        stock = getattr(saver.save, "__func__", None) is Saver.save
         if not stock or definition is None or definition.version != definition.V2:
             # A saver with a way of its own decides for itself which files there are.
             saver.save(session, os.path.join(store.directory, basename), global_step=step)
@@ -70,7 +52,7 @@ class GraphWriter:
                 files.write(f"{prefix}.meta", self._meta_graph)
 
         saved = store.save(
-            f"{basename}-{step:08d}" if training.pads_step_number(saver) else f"{basename}-{step}",
+            f"{basename}-{step:08d}" if savers.pads_step_number(saver) else f"{basename}-{step}",
             write,
             max_to_keep=definition.max_to_keep,
             keep_every_n_hours=definition.keep_checkpoint_every_n_hours,
@@ -89,11 +71,3 @@ class GraphWriter:
     def _meta_graph(self) -> bytes:
         with self.graph.as_default():
             return self.saver.export_meta_graph().SerializeToString()
-
-    def _is_weight(self, key: str) -> bool:
-        """True for trainable variables and their optimizer slots. Others may be NaN by design."""
-        for variable in self.graph.get_collection(tf.compat.v1.GraphKeys.TRAINABLE_VARIABLES):
-            name = variable.name.rpartition(":")[0]
-            if f"{key}/".startswith(f"{name}/") or name.startswith(f"{key}/part_"):
-                return True
-        return key.endswith("/VARIABLE_VALUE")  # an object-based key, which names no variable

@@ -56,6 +56,18 @@ def acquire(directory: str) -> tuple[DirectoryLock | None, bool]:
         return lock, True
 
 
+def try_acquire(folder: str) -> DirectoryLock | None:
+    """Returns the lock if there are locks and nobody holds it, this process included."""
+    if sys.platform == "win32" or not files.is_local(folder):
+        return None
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        lock = DirectoryLock(descriptor)
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return lock
+    return None
+
+
 def _lock(descriptor: int, directory: str) -> bool:
     deadline = time.monotonic() + _PATIENCE_SECS
     while True:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import codecs
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import tensorflow as tf
 from google.protobuf import text_format
 
-from compat.runtime.internals import training
+from compat.runtime.internals.savers import CheckpointState
 from compat.runtime.logs import warn_once
 from compat.train.checkpoints import files
 
@@ -29,9 +29,7 @@ def split_step(prefix: str) -> tuple[str, int]:
 def render(prefixes: Sequence[str], directory: str) -> bytes:
     """Checkpoints inside the directory are listed by name alone, so that it can be moved."""
     names = [os.path.basename(p) if is_inside(p, directory) else p for p in prefixes]
-    state = training.CheckpointState(
-        model_checkpoint_path=names[-1], all_model_checkpoint_paths=names
-    )
+    state = CheckpointState(model_checkpoint_path=names[-1], all_model_checkpoint_paths=names)
     return text_format.MessageToString(state, as_utf8=False).encode()
 
 
@@ -39,14 +37,13 @@ def is_inside(prefix: str, directory: str) -> bool:
     return prefix == os.path.join(directory, os.path.basename(prefix))
 
 
-def listed(directory: str) -> list[str]:
+def listed(directory: str, listing: Collection[str] | None = None) -> list[str]:
     """The directory's checkpoints, whole or not, from the oldest to the current one."""
-    present = files.names_in(directory)
-    on_disk = {files.checkpoint_of(name) or name for name in present}
-    entries = _entries(os.path.join(directory, NAME)) if NAME in present else None
-    if entries:
-        prefixes = [_locate(entry, directory, on_disk) for entry in entries]
-        return list(dict.fromkeys(reversed(prefixes)))[::-1]
+    present = files.names_in(directory) if listing is None else listing
+    if NAME in present and (state := read(os.path.join(directory, NAME))):
+        entries = filter(None, [*state.all_model_checkpoint_paths, state.model_checkpoint_path])
+        if prefixes := located(list(entries), directory, present):
+            return list(dict.fromkeys(reversed(prefixes)))[::-1]
     # Without a list at all, other files may be a pretrained model rather than this run's progress.
     found = numbered(directory, None if NAME in present else "model.ckpt")
     if found:
@@ -66,24 +63,36 @@ def numbered(directory: str, base: str | None) -> list[str]:
     return [os.path.join(directory, name) for name in sorted(chosen, key=lambda n: steps[n][::-1])]
 
 
-def _locate(entry: str, directory: str, on_disk: set[str]) -> str:
-    """Prefers the directory's own copy: a full path in the list may be where it came from."""
-    name = re.split(r"[/\\]", entry)[-1]
-    elsewhere = entry if not files.is_local(entry) else os.path.join(directory, entry)
-    if name not in on_disk and files.parts(elsewhere):
-        return elsewhere
-    return os.path.join(directory, name)
+def located(entries: list[str], directory: str, listing: Collection[str]) -> list[str]:
+    """Where the listed checkpoints are, given that the directory may have been moved or copied.
+
+    Its own files come first, since a full path may only say where they came from. Then nothing
+    else from that place counts either, so that pruning a copy never reaches the original.
+    """
+    on_disk = {files.checkpoint_of(name) or name for name in listing}
+    splits = [re.fullmatch(r"(.*[/\\]|)(.*)", entry, re.DOTALL) for entry in entries]
+    places = [(split[1], split[2]) for split in splits if split]
+    origins = {folder for folder, name in places if name in on_disk}
+
+    def locate(folder: str, name: str) -> str:
+        stated = os.path.join(directory, folder + name) if files.is_local(folder) else folder + name
+        below = stated.startswith(os.path.join(directory, "")) and os.pardir not in folder
+        if folder and (below or folder not in origins) and files.parts(stated):
+            return stated
+        return os.path.join(directory, name)
+
+    return [locate(*place) for place in places]
 
 
-def _entries(path: str) -> list[str] | None:
+def read(path: str) -> CheckpointState | None:
+    """None if the file is absent or is no such list. A failure to read it is an error."""
+    status = files.status(path)
+    if status is None or status.is_directory or status.length > _MAX_BYTES:
+        return None
     try:
-        if files.gfile.isdir(path) or files.gfile.stat(path).length > _MAX_BYTES:
-            return None
-        state = text_format.Merge(_decode(files.read(path)), training.CheckpointState())
+        return text_format.Merge(_decode(files.read(path)), CheckpointState())
     except (tf.errors.NotFoundError, text_format.ParseError, UnicodeError):
         return None
-    current, entries = state.model_checkpoint_path, list(state.all_model_checkpoint_paths)
-    return [*entries, current] if current else entries
 
 
 def _decode(content: bytes) -> str:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import itertools
 import os
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Collection
 
 import tensorflow as tf
 
+from compat._types import PathLike
 from compat.runtime.logs import logger
 from compat.train.checkpoints import files, locks, staging, state_file, verification
-from compat.train.checkpoints.reading import newest_whole
+from compat.train.checkpoints.locating import newest_whole
 
 
 class CheckpointStore:
@@ -22,15 +22,14 @@ class CheckpointStore:
         DirectoryInUseError: Another process holds it.
     """
 
-    def __init__(self, directory: str | os.PathLike[str]) -> None:
+    def __init__(self, directory: PathLike) -> None:
         self.directory = files.as_path(directory) or os.curdir
         files.gfile.makedirs(self.directory)
         self._lock, first = locks.acquire(self.directory)
         self._last_kept_for_good = time.time()
         self.kept: list[str] = []
         if first:
-            staging.finish_interrupted(self.directory)
-            staging.clear_partial(self.directory)
+            staging.tidy(self.directory, locked=self._lock is not None)
 
     def close(self) -> None:
         self._lock = None
@@ -38,13 +37,13 @@ class CheckpointStore:
     def __enter__(self) -> CheckpointStore:
         return self
 
-    def __exit__(self, *exception: Any) -> None:
+    def __exit__(self, *exception: object) -> None:
         self.close()
 
     def save(
         self,
         name: str,
-        write: Callable[[str], Any],
+        write: Callable[[str], object],
         *,
         max_to_keep: int | None = None,
         keep_every_n_hours: float | None = None,
@@ -62,57 +61,47 @@ class CheckpointStore:
 
         Returns:
             The checkpoint's prefix. None if weights have turned non-finite since the current
-            checkpoint, which then stays current; they are written as `BASE.non-finite`.
+            checkpoint or the one that it would replace. Those then stay, and
+            the weights are written as `BASE.non-finite`.
         """
         target = os.path.join(self.directory, name)
-        folder = staging.begin(self.directory)
-        try:
-            staged = os.path.join(folder, name)
+        with staging.Stage(self.directory) as stage:
+            staged = os.path.join(stage.folder, name)
             write(staged)
-            verdict = verification.verify(staged)
+            written = files.names_in(stage.folder)
+            verdict = verification.examine(staged, files.parts(staged, written))
             if verdict.damage:
                 message = f"Checkpoint {target} did not read back as written: {verdict.damage}."
                 raise tf.errors.DataLossError(None, None, message)
-            listed = state_file.listed(self.directory)
-            current, damaged = newest_whole(self.directory, listed)
-            known = verification.verify(current).non_finite if current else verdict.non_finite
-            diverged = sorted(filter(is_weight, verdict.non_finite - known))
-            if diverged:
-                self._keep_diverged(staged, diverged, current)
-                return None
-            if files.parts(target) and (damage := verification.verify(target).damage):
-                damaged[target] = damage
+            listing = staging.finish_interrupted(self.directory)
+            listed = state_file.listed(self.directory, listing)
+            current, damaged = newest_whole(self.directory, listed, listing)
+            protected = [current] if current else []
+            if files.parts(target, listing):
+                if damage := verification.verify(target, listing).damage:
+                    damaged[target] = damage
+                else:
+                    protected.append(target)
+            for prefix in protected if verdict.non_finite else ():
+                fresh = verdict.non_finite - verification.verify(prefix).non_finite
+                if diverged := sorted(filter(is_weight, fresh)):
+                    _keep_diverged(stage, staged, diverged, prefix)
+                    return None
             for prefix in damaged:
                 self._set_aside(prefix)
             older = [p for p in listed if p != target and p not in damaged]
-            family = [
-                p for p in older if state_file.split_step(p)[0] == state_file.split_step(name)[0]
-            ]
+            base = state_file.split_step(name)[0]
+            family = [prefix for prefix in older if state_file.split_step(prefix)[0] == base]
             dropped = family[: max(0, len(family) + 1 - (max_to_keep or 1))]
             kept = [*(prefix for prefix in older if prefix not in dropped), target]
-            files.write(
-                os.path.join(folder, state_file.NAME), state_file.render(kept, self.directory)
-            )
-            staging.commit(folder)
-        finally:
-            files.remove(folder)
+            state = state_file.render(kept, self.directory)
+            files.write(os.path.join(stage.folder, state_file.NAME), state)
+            stage.publish([*written, state_file.NAME])
         self.kept = kept
-        verification.vouch_for(target, verdict)
+        verification.vouch_for(target, written, verdict)
         for prefix in dropped if max_to_keep else ():
-            self._prune(prefix, keep_every_n_hours)
+            self._prune(prefix, listing, keep_every_n_hours)
         return target
-
-    def _keep_diverged(self, staged: str, keys: list[str], current: str | None) -> None:
-        name = f"{state_file.split_step(staged)[0]}.non-finite"
-        _rename(staged, os.path.join(self.directory, name))
-        logger.warning(
-            "%s has NaN or infinity in %s, so %s stays the current checkpoint. The diverged "
-            "weights are in %s.",
-            os.path.basename(staged),
-            ", ".join(keys[:5]) + (f" and {len(keys) - 5} more" if keys[5:] else ""),
-            current,
-            name,
-        )
 
     def _set_aside(self, prefix: str) -> None:
         """Moves a damaged checkpoint to where it is neither overwritten nor pruned."""
@@ -122,15 +111,31 @@ class CheckpointStore:
             _rename(prefix, aside)
             logger.warning("The files of the damaged checkpoint %s are kept as %s.", prefix, aside)
 
-    def _prune(self, prefix: str, keep_every_n_hours: float | None) -> None:
-        parts = files.parts(prefix) if state_file.is_inside(prefix, self.directory) else []
+    def _prune(
+        self, prefix: str, listing: Collection[str], keep_every_n_hours: float | None
+    ) -> None:
+        parts = files.parts(prefix, listing) if state_file.is_inside(prefix, self.directory) else []
         if parts and keep_every_n_hours:
             due = self._last_kept_for_good + 3600 * keep_every_n_hours
             if files.gfile.stat(parts[-1]).mtime_nsec / 1e9 > due:
                 self._last_kept_for_good = due
                 return
         for path in reversed(parts):
-            files.remove(path)
+            files.remove(path, folder=False)
+
+
+def _keep_diverged(stage: staging.Stage, staged: str, keys: list[str], finite: str) -> None:
+    name = f"{state_file.split_step(staged)[0]}.non-finite"
+    _rename(staged, os.path.join(stage.folder, name))
+    stage.publish()
+    logger.warning(
+        "%s has NaN or infinity in %s, so %s stays as it is, and the current checkpoint does not "
+        "change. The diverged weights are in %s.",
+        os.path.basename(staged),
+        ", ".join(keys[:5]) + (f" and {len(keys) - 5} more" if keys[5:] else ""),
+        finite,
+        name,
+    )
 
 
 def _rename(prefix: str, target: str) -> None:

@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 import collections
-import os
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from compat.train.checkpoints import files
+from compat.train.checkpoints.reader import Reader
 
-# TensorFlow's reader reports damage as any of these, a bare OpError included.
-_DAMAGE = (tf.errors.OpError, IndexError, RuntimeError, UnicodeError, ValueError)
+# TensorFlow's reader reports any failure as any of these, a bare OpError included.
+_FAILURES = (tf.errors.OpError, IndexError, RuntimeError, ValueError)
 # These say nothing about the files, so they must not make us pass over a good checkpoint.
 _NOT_DAMAGE = (
-    tf.errors.PERMISSION_DENIED,
-    tf.errors.UNAUTHENTICATED,
-    tf.errors.UNAVAILABLE,
-    tf.errors.DEADLINE_EXCEEDED,
-    tf.errors.RESOURCE_EXHAUSTED,
+    tf.errors.PermissionDeniedError,
+    tf.errors.UnauthenticatedError,
+    tf.errors.UnavailableError,
+    tf.errors.DeadlineExceededError,
+    tf.errors.ResourceExhaustedError,
 )
+_CHUNK_BYTES = 1 << 24
 _REMEMBERED = 64
 
 
@@ -33,71 +34,87 @@ class Verdict:
     non_finite: frozenset[str] = frozenset()
 
 
-_verdicts: collections.OrderedDict[Any, Verdict] = collections.OrderedDict()
+_verdicts: collections.OrderedDict[Hashable, Verdict] = collections.OrderedDict()
 
 
-def verify(prefix: str) -> Verdict:
-    """Checks every tensor's checksum. The files are not read again until one of them changes."""
-    key = _identity(prefix)
+def verify(prefix: str, listing: Collection[str] | None = None) -> Verdict:
+    """Checks every tensor's checksum. The files are not read again until one of them changes.
+
+    Raises:
+        tf.errors.OpError: A file cannot be read just now, which proves nothing about it.
+    """
+    parts = files.parts(prefix, listing)
+    key = _identity(prefix, parts)
     verdict = _verdicts.get(key)
     if verdict is None:
-        verdict = _read_through(prefix)
+        verdict = examine(prefix, parts)
         _remember(key, verdict)
     return verdict
 
 
-def vouch_for(prefix: str, verdict: Verdict) -> None:
+def examine(prefix: str, parts: list[str]) -> Verdict:
+    """The same, remembering nothing. Damage is a fault that recurs in files that read well."""
+    if f"{prefix}.index" not in parts and prefix not in parts:
+        return Verdict(f"{prefix}.index is missing")
+    verdict = _read_through(prefix, parts)
+    if verdict.damage:
+        for path in parts:
+            _require_readable(path)
+        verdict = _read_through(prefix, parts)
+    return verdict
+
+
+def vouch_for(prefix: str, listing: Collection[str], verdict: Verdict) -> None:
     """Carries a verdict over to files that have just been moved."""
-    _remember(_identity(prefix), verdict)
+    _remember(_identity(prefix, files.parts(prefix, listing)), verdict)
 
 
-def _remember(key: Any, verdict: Verdict) -> None:
+def _remember(key: Hashable, verdict: Verdict) -> None:
     _verdicts[key] = verdict
     if len(_verdicts) > _REMEMBERED:
         _verdicts.popitem(last=False)
 
 
-def _identity(prefix: str) -> Any:
-    stamps: list[Any] = [prefix]
-    for path in files.parts(prefix):
-        try:
-            if files.is_local(path):
-                local = os.stat(path)
-                stamps += [path, local.st_ino, local.st_size, local.st_mtime_ns, local.st_ctime_ns]
-            else:
-                remote = files.gfile.stat(path)
-                stamps += [path, remote.length, remote.mtime_nsec]
-        except (FileNotFoundError, tf.errors.NotFoundError):
-            continue
-    return tuple(stamps)
+def _identity(prefix: str, parts: list[str]) -> Hashable:
+    return prefix, frozenset((p, files.stamp(p)) for p in parts if not p.endswith(".meta"))
 
 
-def _read_through(prefix: str) -> Verdict:
-    index = f"{prefix}.index"
-    single_file = not files.gfile.exists(index)  # the format of TensorFlow 0.x has no index
-    if single_file and (not files.gfile.exists(prefix) or files.gfile.isdir(prefix)):
-        return Verdict(f"{index} is missing")
-    suspect, non_finite = prefix if single_file else index, set()
+def _read_through(prefix: str, parts: list[str]) -> Verdict:
+    suspect, non_finite = prefix if prefix in parts else f"{prefix}.index", set()
     try:
-        reader = tf.compat.v1.train.NewCheckpointReader(files.literal_path(prefix))
-        dtypes = reader.get_variable_to_dtype_map()
-        suspect = ", ".join(p for p in files.parts(prefix) if ".data-" in p) or f"{prefix}.data-*"
-        for key, dtype in dtypes.items():
-            if dtype in (tf.variant, tf.resource):  # these have no NumPy form
-                continue
-            try:
-                value = reader.get_tensor(key)
-            except (ValueError, tf.errors.OpError) as error:
-                # The slots of a partitioned variable may each be one slice under a key of its own.
-                if "sufficient slices" in str(error):
-                    continue
-                raise
+        reader = Reader(prefix)
+        suspect = ", ".join(path for path in parts if ".data-" in path) or f"{prefix}.data-*"
+        for key, value in reader.pieces():
+            dtype = reader.dtypes[key]
             if (dtype.is_floating or dtype.is_complex) and not np.isfinite(value).all():
                 non_finite.add(key)
-    except _DAMAGE as error:
-        code = getattr(error, "error_code", None)
-        if code in _NOT_DAMAGE:
-            raise
+            del value  # before the next is read
+    except _NOT_DAMAGE as error:
+        raise _unreadable(suspect, error) from error
+    except _FAILURES as error:
         reason = str(getattr(error, "message", error)).splitlines()[0]
         return Verdict(f"{suspect} cannot be read ({reason})")
     return Verdict(non_finite=frozenset(non_finite))
+
+
+def _require_readable(path: str) -> None:
+    if path.endswith(".meta"):
+        return
+    try:
+        with files.gfile.GFile(path, "rb") as file:
+            while file.read(_CHUNK_BYTES):
+                pass
+    except tf.errors.NotFoundError:
+        return  # That is damage, or else a trainer has pruned it.
+    except tf.errors.OpError as error:
+        raise _unreadable(path, error) from error
+
+
+def _unreadable(path: str, error: tf.errors.OpError) -> tf.errors.OpError:
+    kind = type(error) if isinstance(error, _NOT_DAMAGE) else tf.errors.UnknownError
+    return kind(
+        None,
+        None,
+        f"{path} cannot be read just now ({error.message}). It may well be whole, so no older "
+        "checkpoint was used and nothing has been changed. Make it readable, and try again.",
+    )

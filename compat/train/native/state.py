@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from compat.runtime.internals import execution, weights
+from compat._types import SessionLike
+from compat.runtime.internals import execution
 from compat.runtime.logs import logger, warn_once
-from compat.train.checkpoints import CheckpointStore, literal_path
-from compat.train.checkpoints.reading import OBJECT_KEY
+from compat.train.checkpoints import CheckpointStore, restoring, weights
+from compat.train.checkpoints.reader import OBJECT_KEY, Reader
 from compat.train.native.global_step import GlobalStep
 from compat.train.native.variables import random_states
 
@@ -28,15 +28,15 @@ class NativeState:
         self._step = step
         self._max_to_keep = max_to_keep
         self._restored: str | None = None
-        self._status: Any = None
+        self._status: object = None
 
-    def save(self, store: CheckpointStore, session: Any, basename: str, step: int) -> bool:
+    def save(self, store: CheckpointStore, session: SessionLike, basename: str, step: int) -> bool:
         name = f"{basename}-{step}"
         if self._restored == os.path.abspath(os.path.join(store.directory, name)):
             self._restored = None
             return True  # and it holds variables, such as an optimizer's, that are not built yet
         with execution.eager_mode():
-            extras: dict[str, Any] = {"global_step": tf.Variable(step, dtype=tf.int64)}
+            extras: dict[str, tf.Variable] = {"global_step": tf.Variable(step, dtype=tf.int64)}
             if states := random_states(self.checkpoint):
                 extras[_RANDOM] = tf.Variable(np.stack([state.numpy() for state in states]))
             extras = {
@@ -44,39 +44,23 @@ class NativeState:
             }
             whole = tf.train.Checkpoint(root=self.checkpoint, **extras)
             saved = store.save(
-                name, whole.write, max_to_keep=self._max_to_keep, is_weight=_is_weight
+                name,
+                whole.write,
+                max_to_keep=self._max_to_keep,
+                is_weight=weights.rule_for_objects(self.checkpoint),
             )
         return saved is not None
 
     def restore(self, prefix: str) -> None:
         """Variables that do not exist yet get their values when they are created."""
         logger.info("Restoring parameters from %s", prefix)
-        path = literal_path(prefix)
-        reader = tf.compat.v1.train.NewCheckpointReader(path)
-        try:
-            if not reader.has_tensor("_CHECKPOINTABLE_OBJECT_GRAPH"):
-                raise ValueError("A graph wrote it, by variable name; compat.migrate loads those.")
-            self._status = self._read(path)
-            self._status.assert_existing_objects_matched()
-        except (AssertionError, ValueError) as error:
-            raise tf.errors.NotFoundError(
-                None,
-                None,
-                f"Restoring from checkpoint failed: {prefix} is of another model. Build the model "
-                f"as it was, or use another directory. {str(error)[:1000]}",
-            ) from None
+        reader = Reader(prefix)
+        self._status = restoring.restore_objects(self.checkpoint, reader)
         self._restored = os.path.abspath(prefix)
-        if reader.has_tensor(OBJECT_KEY.format("global_step")):
-            self._step.set(reader.get_tensor(OBJECT_KEY.format("global_step")))
-        if reader.has_tensor(OBJECT_KEY.format(_RANDOM)):
-            self._restore_random(reader.get_tensor(OBJECT_KEY.format(_RANDOM)))
-
-    def _read(self, path: str) -> Any:
-        try:
-            return self.checkpoint.read(path).expect_partial()
-        except Exception as error:
-            weights.expect_partial_after(error)  # or TensorFlow lists each unread value at exit
-            raise
+        if (key := OBJECT_KEY.format("global_step")) in reader:
+            self._step.set(int(reader[key]))
+        if (key := OBJECT_KEY.format(_RANDOM)) in reader:
+            self._restore_random(reader[key])
 
     def _restore_random(self, saved: np.ndarray) -> None:
         states = random_states(self.checkpoint)
@@ -88,7 +72,3 @@ class NativeState:
             return
         for state, value in zip(states, saved):
             state.assign(value)
-
-
-def _is_weight(key: str) -> bool:
-    return "metric" not in key

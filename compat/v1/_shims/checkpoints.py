@@ -1,42 +1,37 @@
-"""Wrappers for TensorFlow's checkpoint functions.
+"""Gives TensorFlow's checkpoint functions the guarantees of `compat.train.checkpoints`.
 
 TensorFlow takes a checkpoint's path as a pattern, so it finds nothing in `runs/units=[4,2]/`. It
-also takes a `checkpoint` file that an editor saved with a byte order mark for no file at all.
+follows a copied `checkpoint` file back to the original, and takes one that it cannot read, or that
+an editor saved with a byte order mark, for no file at all.
 """
 
-import codecs
 import functools
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
-import tensorflow as tf
-from google.protobuf import text_format
-
-from compat.runtime.internals import training
-from compat.train.checkpoints import literal_path
+from compat._types import PathLike, Saver, SessionLike
+from compat.runtime.internals.savers import CheckpointState
+from compat.train.checkpoints import files, literal_path, staging, state_file
 
 Function = Callable[..., Any]
-
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_T = TypeVar("_T")
 
 
-def _literal(path: Any) -> Any:
+def _literal(path: _T) -> _T | str:
     """Leaves alone whatever is not in an existing local folder, such as a deliberate pattern."""
     if isinstance(path, str | bytes | os.PathLike):
         text = os.fsdecode(path)
-        if os.path.isdir(os.path.dirname(text)) and (literal := literal_path(text)) != text:
-            return literal
+        folder = os.path.dirname(text) or os.curdir
+        if os.path.isdir(folder) or not files.is_local(text):
+            literal = literal_path(staging.settled(text))
+            return path if literal == text else literal
     return path
 
 
 def taking_literal_path(today: Function) -> Function:
     @functools.wraps(today)
-    def taking(filepattern: Any) -> Any:
+    def taking(filepattern: PathLike) -> object:
         return today(_literal(filepattern))
 
     return taking
@@ -44,7 +39,7 @@ def taking_literal_path(today: Function) -> Function:
 
 def giving_literal_path(today: Function) -> Function:
     @functools.wraps(today)
-    def giving(*args: Any, **kwargs: Any) -> Any:
+    def giving(*args: Any, **kwargs: Any) -> str:
         return _literal(today(*args, **kwargs))
 
     return giving
@@ -52,39 +47,34 @@ def giving_literal_path(today: Function) -> Function:
 
 def restoring_literal_path(today: Function) -> Function:
     @functools.wraps(today)
-    def restore(self: Any, sess: Any, save_path: Any) -> Any:
+    def restore(self: Saver, sess: SessionLike, save_path: PathLike) -> None:
         return today(self, sess, _literal(save_path))
 
     return restore
 
 
-def past_byte_order_mark(today: Function) -> Function:
+def wherever_it_is(today: Function) -> Function:
     @functools.wraps(today)
-    def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None) -> Any:
-        directory = os.fsdecode(checkpoint_dir)
-        state = _marked_state(os.path.join(directory, latest_filename or "checkpoint"))
-        if state is None:
+    def get_checkpoint_state(
+        checkpoint_dir: PathLike, latest_filename: str | None = None
+    ) -> CheckpointState | None:
+        directory = files.as_path(checkpoint_dir)
+        path = staging.settled(os.path.join(directory, latest_filename or state_file.NAME))
+        state = state_file.read(path)
+        if state is None or not state.model_checkpoint_path:
             return today(checkpoint_dir, latest_filename)
-
-        def located(path: str) -> str:
-            return path if "://" in path else os.path.join(directory, path)
-
-        state.model_checkpoint_path = located(state.model_checkpoint_path)
-        state.all_model_checkpoint_paths[:] = map(located, list(state.all_model_checkpoint_paths))
+        stated = [*state.all_model_checkpoint_paths, state.model_checkpoint_path]
+        found = state_file.located(stated, directory, files.names_in(directory))
+        # A full path that is still right keeps its spelling.
+        *older, state.model_checkpoint_path = (
+            entry if os.path.isabs(entry) and _same(entry, prefix) else prefix
+            for entry, prefix in zip(stated, found)
+        )
+        state.all_model_checkpoint_paths[:] = older
         return state
 
     return get_checkpoint_state
 
 
-def _marked_state(path: str) -> Any:
-    """Reads a list that starts with a byte order mark. Anything else is TensorFlow's to judge."""
-    try:
-        with tf.io.gfile.GFile(path, "rb") as file:
-            content = file.read()
-        for mark, encoding in _MARKS.items():
-            if content.startswith(mark):
-                state = text_format.Merge(content.decode(encoding), training.CheckpointState())
-                return state if state.model_checkpoint_path else None
-    except (tf.errors.OpError, text_format.ParseError, UnicodeError):
-        pass
-    return None
+def _same(one: str, other: str) -> bool:
+    return os.path.realpath(one) == os.path.realpath(other)

@@ -1,10 +1,10 @@
-"""TensorFlow's checkpoint functions, made to take paths literally and to read edited lists."""
+"""TensorFlow's checkpoint functions, made to save atomically and to read a moved folder."""
 
 from compat.v1._tables.schema import Patch
 
 _WRAPS = {
     "checkpoint.checkpoint_management": {
-        "get_checkpoint_state": "past_byte_order_mark",
+        "get_checkpoint_state": "wherever_it_is",
         "_prefix_to_checkpoint_path": "giving_literal_path",
         "_delete_file_if_exists": "taking_literal_path",
     },
@@ -19,4 +19,9 @@ PATCHES = [
         wrap={name: f"compat.v1._shims.checkpoints:{fix}" for name, fix in fixes.items()},
     )
     for owner, fixes in _WRAPS.items()
+] + [
+    Patch(
+        "tensorflow.python.training.saver:Saver",
+        wrap={"save": "compat.train.checkpoints.direct:staged"},
+    )
 ]
