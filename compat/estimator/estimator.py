@@ -19,6 +19,7 @@ from compat.estimator.export import saved_model
 from compat.estimator.input_state import CheckpointInputPipelineHook
 from compat.estimator.mode_keys import ModeKeys
 from compat.estimator.predictor import Predictor
+from compat.estimator.recipe import Recipe
 from compat.estimator.run_config import RunConfig, default_session_config
 from compat.estimator.spec import EstimatorSpec
 from compat.estimator.tf2 import building
@@ -154,7 +155,7 @@ class Estimator:
         hooks = arguments.hook_list(hooks)
         arguments.check_positive("steps", steps)
         checkpoint = self._checkpoint_to(checkpoint_path, "evaluate")
-        with replicas.build(self, input_fn, ModeKeys.EVAL) as built:
+        with replicas.build(self._graph_recipe(), input_fn, ModeKeys.EVAL) as built:
             scaffold, spec_hooks, input_hooks, update_op, values = built
             self._maybe_warm_start(checkpoint)
             hooks = [*input_hooks, *hooks, *spec_hooks]
@@ -179,7 +180,7 @@ class Estimator:
         """
         hooks = arguments.hook_list(hooks)
         checkpoint = self._checkpoint_to(checkpoint_path, "predict")
-        with graphs.fresh_graph(self) as graph:
+        with graphs.fresh_graph(self._graph_recipe()) as graph:
             features, input_hooks = self._get_features_from_input_fn(input_fn, ModeKeys.PREDICT)
             spec = self._call_model_fn(features, None, ModeKeys.PREDICT, self.config)
             self._maybe_warm_start(checkpoint)
@@ -274,6 +275,18 @@ class Estimator:
                 f"{type(self).__name__} overrides {overridden}. Use other names, or wrap an "
                 "Estimator instead of deriving from it."
             )
+
+    def _graph_recipe(self) -> Recipe:
+        return Recipe(
+            config=self._config,
+            checkpoint=self._require_checkpoint,
+            device_fn=self._device_fn,
+            global_step=self._create_and_assert_global_step,
+            source=self._call_input_fn,
+            batch=self._get_features_and_labels_from_input_fn,
+            model=lambda x, y, mode: self._call_model_fn(x, y, mode, self.config),
+            evaluation=lambda input_fn: self._call_model_fn_eval(input_fn, self.config),
+        )
 
     def _require_checkpoint(self) -> str:
         checkpoint = self.latest_checkpoint()
@@ -376,7 +389,7 @@ class Estimator:
     def _train_model(
         self, input_fn: _Function, hooks: list[Any], saving_listeners: list[Any]
     ) -> Any:
-        with replicas.build(self, input_fn, ModeKeys.TRAIN) as (spec, input_hooks):
+        with replicas.build(self._graph_recipe(), input_fn, ModeKeys.TRAIN) as (spec, input_hooks):
             global_step = tf.compat.v1.train.get_global_step()
             return self._train_with_estimator_spec(
                 spec, input_hooks, hooks, global_step, saving_listeners
@@ -414,7 +427,7 @@ class Estimator:
         if checkpoint is None and self._warm_start_settings is not None:
             checkpoint = warm_start.source_checkpoint(self._warm_start_settings)
         return saved_model.export(
-            self,
+            self._graph_recipe(),
             os.fsdecode(export_dir_base),
             input_receiver_fn_map,
             checkpoint or self._require_checkpoint(),

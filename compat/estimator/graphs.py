@@ -5,18 +5,16 @@ from __future__ import annotations
 import contextlib
 import weakref
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import tensorflow as tf
 
 from compat import train
 from compat.estimator.mode_keys import ModeKeys
+from compat.estimator.recipe import Recipe
+from compat.estimator.run_config import RunConfig
 from compat.runtime import configuration
 from compat.runtime.internals.estimator import global_step_read
-
-if TYPE_CHECKING:
-    from compat.estimator.estimator import Estimator
-    from compat.estimator.run_config import RunConfig
 
 # TensorFlow 1.15 seeds a random op with the number of ops before it, and put these three in
 # front of every iterator. Holding their places gives a seeded model the same first weights.
@@ -38,7 +36,7 @@ class DatasetInitializerHook(train.SessionRunHook):
 
 @contextlib.contextmanager
 def fresh_graph(
-    estimator: Estimator, mode: str | None = None, *, fed: bool = False
+    recipe: Recipe, mode: str | None = None, *, fed: bool = False
 ) -> Iterator[tf.Graph]:
     """Makes a new seeded graph with a global step the default one.
 
@@ -46,25 +44,25 @@ def fresh_graph(
     takes its input from placeholders, and all its weights from a checkpoint.
     """
     training = mode == ModeKeys.TRAIN
-    with empty_graph(estimator) as graph:
+    with empty_graph(recipe.config) as graph:
         if fed:
             _fed_graphs.add(graph)
-        placed = training and estimator._device_fn is not None
-        with graph.device(estimator._device_fn) if placed else contextlib.nullcontext():
-            estimator._create_and_assert_global_step(graph)
+        placed = training and recipe.device_fn is not None
+        with graph.device(recipe.device_fn) if placed else contextlib.nullcontext():
+            recipe.global_step(graph)
             if training:
                 global_step_read(graph)
             yield graph
 
 
 @contextlib.contextmanager
-def empty_graph(estimator: Estimator) -> Iterator[tf.Graph]:
+def empty_graph(config: RunConfig) -> Iterator[tf.Graph]:
     """Makes a new seeded graph the default one."""
-    configuration.configure_process(session_config(estimator._config))
+    configuration.configure_process(session_config(config))
     graph = tf.Graph()
-    graph.seed = estimator._config.tf_random_seed
+    graph.seed = config.tf_random_seed
     with graph.as_default(), original_errors(graph):
-        if estimator._config.jit_compile:  # XLA leaves reference variables alone.
+        if config.jit_compile:  # XLA leaves reference variables alone.
             tf.compat.v1.get_variable_scope().set_use_resource(True)
         yield graph
 

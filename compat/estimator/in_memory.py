@@ -46,15 +46,15 @@ class InMemoryEvaluatorHook(SleepingHook):
         self._runs = 0
 
     def begin(self) -> None:
-        estimator = self._estimator
+        recipe = self._estimator._graph_recipe()
         # Reading one of these from several replicas adds ops, for which it would be too late.
         self._reads = {
             variable.name: tf.convert_to_tensor(variable)
             for variable in tf.compat.v1.global_variables()
             if variable.synchronization == tf.VariableSynchronization.ON_READ
         }
-        with graphs.fresh_graph(estimator) as self._graph:
-            built = estimator._call_model_fn_eval(self._input_fn, estimator.config)
+        with graphs.fresh_graph(recipe) as self._graph:
+            built = recipe.evaluation(self._input_fn)
         scaffold, spec_hooks, input_hooks, self._update_op, self._values = built
         if scaffold.saver or scaffold.init_fn:
             raise ValueError(

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import tensorflow as tf
 
+from compat.estimator.run_config import RunConfig
+from compat.estimator.tf2.twins import Recording
 from compat.runtime.logs import warn_once
-
-if TYPE_CHECKING:
-    from compat.estimator.run_config import RunConfig
-    from compat.estimator.tf2.twins import Recording
 
 _KEYS = tf.compat.v1.GraphKeys
 _SCALE_VARIABLES = ("current_loss_scale", "good_steps")

@@ -7,7 +7,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -15,11 +15,9 @@ import tensorflow as tf
 from compat import train
 from compat.estimator import graphs, prediction
 from compat.estimator.mode_keys import ModeKeys
+from compat.estimator.recipe import HasRecipe, Recipe
 from compat.runtime.logs import logger
 from compat.train.checkpoints import files, state_file
-
-if TYPE_CHECKING:
-    from compat.estimator.estimator import Estimator
 
 # Each kind of request has a graph and weights of its own, unless a receiver describes them all.
 _MAX_MODELS = 4
@@ -34,18 +32,18 @@ class Predictor:
 
     def __init__(
         self,
-        estimator: Estimator,
+        estimator: HasRecipe,
         receiver_fn: Callable[[], Any] | None,
         predict_keys: Iterable[str] | None,
         checkpoint_path: str | None,
     ) -> None:
-        self._estimator = estimator
+        recipe = self._recipe = estimator._graph_recipe()
         self._receiver_fn = receiver_fn
         self._keys = None if predict_keys is None else list(predict_keys)
         self._follows = checkpoint_path is None
-        self._listing = os.path.join(estimator.model_dir, state_file.NAME)
+        self._listing = os.path.join(recipe.config.model_dir, state_file.NAME)
         self._stamp = self._read_stamp() if self._follows else None
-        self._checkpoint = checkpoint_path or estimator._require_checkpoint()
+        self._checkpoint = checkpoint_path or recipe.checkpoint()
         self._models: dict[Any, _Model] = {}
         self._lock = threading.Lock()
         self._closed = False
@@ -93,7 +91,7 @@ class Predictor:
             if stamp == self._stamp or self._closed:
                 return
             try:
-                newest = self._estimator._require_checkpoint()
+                newest = self._recipe.checkpoint()
                 if newest != self._checkpoint or files.is_local(newest):
                     # Requests under way finish on the old models, which go with their last one.
                     self._models = {kind: self._load(kind, newest) for kind in self._models}
@@ -118,7 +116,7 @@ class Predictor:
 
     def _load(self, kind: Any, checkpoint: str) -> _Model:
         def load(receiver_fn: Callable[[], Any]) -> _Model:
-            return _Model(self._estimator, receiver_fn, self._keys, checkpoint)
+            return _Model(self._recipe, receiver_fn, self._keys, checkpoint)
 
         if self._receiver_fn is not None:
             return load(self._receiver_fn)
@@ -142,17 +140,16 @@ class _Placeholders:
 
 class _Model:
     def __init__(
-        self, estimator: Estimator, receiver_fn: Callable[[], Any], keys: Any, checkpoint: str
+        self, recipe: Recipe, receiver_fn: Callable[[], Any], keys: Any, checkpoint: str
     ) -> None:
-        with graphs.fresh_graph(estimator, fed=True) as self._graph:
+        with graphs.fresh_graph(recipe, fed=True) as self._graph:
             receiver = receiver_fn()
             self._inputs = receiver.receiver_tensors
-            config = estimator.config
-            spec = estimator._call_model_fn(receiver.features, None, ModeKeys.PREDICT, config)
+            spec = recipe.model(receiver.features, None, ModeKeys.PREDICT)
             self._outputs = prediction.select(spec.predictions, keys)
             creator = train.ChiefSessionCreator(
                 spec.scaffold,
-                config=graphs.session_config(config),
+                config=graphs.session_config(recipe.config),
                 checkpoint_filename_with_path=checkpoint,
             )
             hooks = spec.prediction_hooks

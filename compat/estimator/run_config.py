@@ -12,7 +12,6 @@ import tensorflow as tf
 
 from compat.estimator import cluster
 from compat.estimator.arguments import Path, path_text
-from compat.estimator.distribution import strategies
 from compat.runtime.internals.estimator import fn_args
 from compat.runtime.logs import logger
 
@@ -121,7 +120,7 @@ class RunConfig:
         tf_config = cluster.read_tf_config()
         if tf_config:
             logger.info("TF_CONFIG environment variable: %s", tf_config)
-        train_distribute = strategies.chosen(
+        train_distribute = _chosen_strategy(
             "train_distribute", train_distribute, experimental_distribute
         )
         role = cluster.role_from(tf_config, needs_chief=train_distribute is None)
@@ -179,7 +178,7 @@ class RunConfig:
 
     def _set(self, **settings: Any) -> None:
         for name in ("train_distribute", "eval_distribute"):
-            strategy = strategies.chosen(
+            strategy = _chosen_strategy(
                 name, settings.get(name), settings.get("experimental_distribute")
             )
             if strategy is not None:
@@ -254,3 +253,28 @@ def _agreed_model_dir(given: Path | None, from_environment: Any) -> Any:
             "Make them equal, or set only one."
         )
     return from_environment
+
+
+def _chosen_strategy(name: str, given: Any, bundle: Any) -> Any:
+    """The strategy for the setting `name`, given directly or in `experimental_distribute`."""
+    if bundle is not None:
+        if not hasattr(bundle, name):
+            raise ValueError(
+                "experimental_distribute should be a DistributeConfig, with train_distribute and "
+                f"eval_distribute, given: {bundle!r}."
+            )
+        if getattr(bundle, "remote_cluster", None):
+            raise NotImplementedError(
+                "DistributeConfig(remote_cluster=...) is not supported. Run the program on every "
+                "task, and describe the cluster in TF_CONFIG."
+            )
+        bundled = getattr(bundle, name)
+        if given is not None and bundled is not None and given is not bundled:
+            raise ValueError(f"Set either {name} or experimental_distribute.{name}, but not both.")
+        given = bundled if given is None else given
+    if isinstance(given, tf.distribute.experimental.ParameterServerStrategy):
+        raise ValueError(
+            f"{name} cannot be TensorFlow 2's ParameterServerStrategy, which needs a coordinator. "
+            "Use tf.compat.v1.distribute.experimental.ParameterServerStrategy."
+        )
+    return given

@@ -16,6 +16,7 @@ from compat.estimator.input_state import CheckpointInputPipelineHook
 from compat.estimator.run_config import RunConfig
 from compat.estimator.spec import EstimatorSpec
 from compat.runtime.logs import logger
+from compat.train.hooks.checkpoint_saver import lend_listeners
 from compat.train.schedule import GlobalStepHook
 
 _KEYS = tf.compat.v1.GraphKeys
@@ -142,20 +143,14 @@ def _chief_hooks(
         hook.saver = saving
     pooling = [hook.listener for hook in hooks if saving and isinstance(hook, LockstepHook)]
     listeners = pooling + inputs + listeners
-    if listeners or borrowers:
-        if saving is None:
-            raise ValueError(
-                "saving_listeners, train_and_evaluate and resumed input need checkpoints, but "
-                "saving is switched off. Set save_checkpoints_steps or save_checkpoints_secs in "
-                "the RunConfig."
-            )
-        # The user's own hook may come back on the next call with these listeners still on it.
-        lent = getattr(saving, "_lent_listeners", ())
-        own = [listener for listener in saving._listeners if listener not in lent]
-        saving._lent_listeners = [listener for listener in listeners if listener not in own]
-        saving._listeners = own + saving._lent_listeners
-    elif hasattr(saving, "_lent_listeners"):
-        saving._listeners = [old for old in saving._listeners if old not in saving._lent_listeners]
+    if saving is not None:
+        lend_listeners(saving, listeners)
+    elif listeners or borrowers:
+        raise ValueError(
+            "saving_listeners, train_and_evaluate and resumed input need checkpoints, but "
+            "saving is switched off. Set save_checkpoints_steps or save_checkpoints_secs in "
+            "the RunConfig."
+        )
     return chief_hooks
 
 

@@ -1,51 +1,27 @@
-"""Finds the hooks whose requests broke a run."""
+"""Finds out whether a hook's request broke a run of a graph."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
-
 import tensorflow as tf
 
-from compat.runtime import errors, feeds, structure
+from compat._types import Feeds, Fetch
+from compat.runtime import feeds, structure
 from compat.runtime.plans import Plan
 from compat.runtime.pruning import needed_ops
 from compat.train.protocol import SessionRunArgs
+from compat.train.stepper import Request
 
 
-def name_culprits(
+def part_at_fault(
+    graph: tf.Graph,
     error: Exception,
-    session: Any,
-    caller: SessionRunArgs,
-    requests: Sequence[tuple[Any, SessionRunArgs]],
-) -> None:
-    """Adds to the error's message each hook without whose request the run would not have failed."""
-    if isinstance(error, (tf.errors.OutOfRangeError, StopIteration)):
-        return
-    for hook, request in requests:
-        try:
-            part = _part_at_fault(error, session, caller, request, requests)
-        except Exception:  # the search must never hide the error that it is about
-            continue
-        if part:
-            note = (
-                f"This is due to a {part} that the hook {type(hook).__name__} added in before_run."
-            )
-            errors.add_to_message(error, note)
-
-
-def _part_at_fault(
-    error: Exception,
-    session: Any,
     caller: SessionRunArgs,
     request: SessionRunArgs,
-    requests: Sequence[tuple[Any, SessionRunArgs]],
+    requests: list[Request],
 ) -> str | None:
+    """Says "fetch" or "feed" if the run would not have failed without that part of `request`."""
     fetches = [] if request.fetches is None else structure.flatten(request.fetches)
     keys, values = feeds.expand(request.feed_dict or {})
-    if hasattr(session, "part_at_fault"):
-        return session.part_at_fault(error, fetches, keys)
-    graph = session.graph
     if not isinstance(error, tf.errors.OpError):
         for part, attempt in [
             ("fetch", lambda: Plan(graph, fetches, ())),
@@ -59,13 +35,13 @@ def _part_at_fault(
     if error.op is None:
         return None
 
-    def names(feed_dict: Any) -> set[str]:
+    def names(feed_dict: Feeds | None) -> set[str]:
         request = Plan(graph, (), feeds.expand(feed_dict or {})[0]).request
         return {tensor.name for tensor in request.feeds}
 
     fed = names(caller.feed_dict).union(*(names(other.feed_dict) for _, other in requests))
 
-    def ops_for(leaves: list[Any]) -> list[tf.Operation]:
+    def ops_for(leaves: list[Fetch]) -> list[tf.Operation]:
         request = Plan(graph, leaves, ()).request
         return needed_ops(request.elements(), fed)
 

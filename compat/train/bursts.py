@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
 
 import tensorflow as tf
 
@@ -15,26 +13,10 @@ from compat.runtime.engine import Engine
 from compat.runtime.plans import Plan
 from compat.runtime.pruning import needed_ops
 from compat.train.schedule import Schedule
+from compat.train.stepper import Burst
 
 # How far the host may run ahead of an accelerator before it reads the steps' results.
 MAX_UNREAD = 32
-
-
-@dataclass
-class Burst:
-    """What came of it.
-
-    Attributes:
-        runs: How many runs finished.
-        outputs: Those of the run that the hooks are to see: the first with a NaN, or the last.
-        overrun: How many runs followed that one.
-        error: What the run after the last one raised.
-    """
-
-    runs: int = 0
-    outputs: list[Any] | None = None
-    overrun: int = 0
-    error: Exception | None = None
 
 
 def run(
@@ -42,8 +24,8 @@ def run(
 ) -> Burst:
     """Runs at least once. The plan's last fetches are the schedule's guards and then its counter.
 
-    Reading a result from an accelerator waits for it. There, results are read only when the global
-    step could have reached the alarm.
+    The burst's `values` are all of the plan's outputs, unread. Reading one from an accelerator
+    waits for it, so there they are read only when the global step could have reached the alarm.
     """
     counts = schedule.counter is not None
     watch = plan.reader_of_last(len(schedule.guards) + counts)
@@ -51,7 +33,7 @@ def run(
     stride = math.inf
     if engine.on_accelerator and schedule.may_overrun:
         stride = _largest_stride(plan, schedule.counter) if counts else 1
-    burst, unread, allowed, over = Burst(), [], 1.0, False
+    burst, unread, allowed, over = Burst(0, []), [], 1.0, False
     while not over:
         try:
             unread.append(engine.execute(lowered, []))
@@ -60,8 +42,8 @@ def run(
         except Exception as error:
             burst.error, over = error, True
         if over or len(unread) >= allowed:
-            for index, burst.outputs in enumerate(unread):
-                seen = watch(burst.outputs)
+            for index, burst.values in enumerate(unread):
+                seen = watch(burst.values)
                 if any(value != value for value in seen):
                     burst.overrun = len(unread) - 1 - index
                     return burst
@@ -71,7 +53,7 @@ def run(
     return burst
 
 
-def _largest_stride(plan: Plan, counter: Any) -> float:
+def _largest_stride(plan: Plan, counter: tf.Variable) -> float:
     """How far one run can move the global step. Infinite unless it only ever adds a constant."""
     state = state_behind(counter.graph.as_graph_element(counter))
     running = set(needed_ops(plan.request.elements(), ()))

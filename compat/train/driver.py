@@ -10,11 +10,12 @@ import tensorflow as tf
 
 from compat.runtime import structure
 from compat.train.creators import ChiefSessionCreator
-from compat.train.loop import HookLoop, Step
+from compat.train.loop import HookLoop
 from compat.train.monitored import _MonitoredSession
 from compat.train.native.creator import NativeSessionCreator
 from compat.train.native.exposing import Exposed
 from compat.train.scaffold import Scaffold
+from compat.train.step import Step
 
 
 @dataclass

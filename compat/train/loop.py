@@ -2,126 +2,161 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from contextlib import AbstractContextManager
+from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime import structure
-from compat.runtime.fetches import ReadAfter
-from compat.runtime.session import local_engine
-from compat.train import blame, bursts
-from compat.train.native.session import NativeSession
-from compat.train.protocol import SessionRunArgs, SessionRunContext, SessionRunValues, sees_steps
+from compat._types import Feeds, Fetches
+from compat.runtime import errors
+from compat.train.protocol import (
+    SessionRunArgs,
+    SessionRunContext,
+    SessionRunHook,
+    SessionRunValues,
+    sees_steps,
+)
 from compat.train.schedule import Schedule
-
-_RunOptions = tf.compat.v1.RunOptions
-_RunMetadata = tf.compat.v1.RunMetadata
+from compat.train.step import RunMetadata, RunOptions, Step
+from compat.train.stepper import Burst, Stepper
 
 
 class HookLoop:
-    """Calls `before_run` and `after_run` around each run of one session.
+    """Calls `before_run` and `after_run` around each step that a `Stepper` takes.
 
-    The session is anything with `Session.run`'s signature. A driver that cannot hand over its step,
-    such as Keras's `fit`, calls the two halves `open_step` and `close_step` itself.
-    `scope(hook)` gives the context in which a hook is called.
+    A driver that cannot hand over its step, such as Keras's `fit`, calls the two halves `open_step`
+    and `close_step` itself. `scope(hook)` gives the context in which a hook is called.
     """
 
-    def __init__(self, session: Any, hooks: Sequence[Any], scope: Callable[[Any], Any]) -> None:
-        self.session = session
+    def __init__(
+        self,
+        stepper: Stepper,
+        hooks: Sequence[SessionRunHook],
+        scope: Callable[[SessionRunHook], AbstractContextManager[object]],
+    ) -> None:
+        self.stepper = stepper
         self.stop_requested = False
-        self._hooks = [hook for hook in hooks if sees_steps(hook)]
-        self._engine = local_engine(session)
-        self._native = session if isinstance(session, NativeSession) else None
-        reads_after = self._engine is not None or self._native is not None
-        self._schedule = Schedule(self._hooks, allow_sleep=reads_after)
+        self._hooks: list[Any] = [hook for hook in hooks if sees_steps(hook)]
+        self._schedule = Schedule(self._hooks, allow_sleep=stepper.allows_sleep)
         self._scope = scope
-        self._late_reads: dict[int, ReadAfter] = {}
 
     def run(
-        self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None
+        self,
+        fetches: Fetches,
+        feed_dict: Feeds | None = None,
+        options: RunOptions | None = None,
+        run_metadata: RunMetadata | None = None,
     ) -> Any:
-        native = self._native
-        if native is not None and options is None and callable(fetches) and self._idle(native):
-            return self._run_idle(native, fetches, feed_dict)
-        step = self._open(fetches, feed_dict, options, run_metadata)
+        args = SessionRunArgs(fetches, feed_dict)
+        if options is None and (burst := self._burst(args, 1, lambda: True)):
+            return burst.values
+        step = self._open(args, options, run_metadata)
         try:
-            outputs = (self.session.run if native is None else native.run_step)(
-                step.fetches,
-                feed_dict=step.feed_dict,
-                options=step.options,
-                run_metadata=step.run_metadata,
-            )
+            outputs = self.stepper.take(step)
         except Exception as error:
             self.explain(step, error)
             raise
         return self.close_step(step, outputs)
 
-    def _idle(self, native: NativeSession) -> bool:
-        """Whether all hooks sleep, and their alarms need no value but the count of steps."""
-        schedule = self._schedule
-        if schedule.awake or schedule.guards or self.stop_requested or schedule.outdated():
-            return False
-        return schedule.counter is None or schedule.counter is native.global_step.stand_in
+    def run_while_asleep(self, fetches: Fetches, limit: float, paused: Callable[[], bool]) -> Burst:
+        """Runs `fetches` until a hook needs control, at most `limit` times and at least once.
 
-    def _run_idle(self, native: NativeSession, function: Any, feed_dict: Any) -> Any:
-        """Takes a native step, and makes what hooks are given only if an alarm is then due."""
-        result = native.take_step(function, feed_dict)
+        `paused` is asked between runs, and ends them when true.
+        """
+        return self._burst(SessionRunArgs(fetches), limit, paused) or Burst(1, self.run(fetches))
+
+    def _burst(
+        self, args: SessionRunArgs, limit: float, paused: Callable[[], bool]
+    ) -> Burst | None:
+        """If all hooks sleep, steps without them, and makes what they get only for an alarm."""
         schedule = self._schedule
-        schedule.runs += 1
-        count = -math.inf if schedule.counter is None else native.global_step.read()
-        if ringing := schedule.ringing(count, []):
-            context = SessionRunContext(SessionRunArgs(function, feed_dict), native)
-            self._tell_hooks(Step(context, None, None), [result], ringing)
-        return result
+        if schedule.awake or self.stop_requested or schedule.outdated():
+            return None
+        limit = min(limit, schedule.run_limit - schedule.runs)
+        try:
+            burst = self.stepper.burst(args, schedule, limit, paused)
+        except Exception as error:
+            self.explain(self._new_step(args), error)
+            raise
+        if burst is None:
+            return None
+        if burst.error is not None:
+            self.explain(self._new_step(args), burst.error)
+        schedule.runs += burst.runs
+        if ringing := schedule.ringing(burst.global_step, burst.guards):
+            step = self._new_step(args)
+            step.context._overrun = burst.overrun
+            self._tell_hooks(step, [burst.values], ringing)
+        return burst
+
+    def _new_step(
+        self,
+        args: SessionRunArgs,
+        options: RunOptions | None = None,
+        run_metadata: RunMetadata | None = None,
+    ) -> Step:
+        return Step(SessionRunContext(args, self.stepper.session), options, run_metadata)
 
     def open_step(
-        self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None
+        self,
+        fetches: Fetches,
+        feed_dict: Feeds | None = None,
+        options: RunOptions | None = None,
+        run_metadata: RunMetadata | None = None,
     ) -> Step:
         """Calls `before_run`, and returns the caller's request merged with the hooks'."""
-        return self._open(
-            fetches, feed_dict, options or _RunOptions(), run_metadata or _RunMetadata()
-        )
+        args = SessionRunArgs(fetches, feed_dict)
+        return self._open(args, options or RunOptions(), run_metadata or RunMetadata())
 
-    def _open(self, fetches: Any, feed_dict: Any, options: Any, run_metadata: Any) -> Step:
+    def _open(self, args: SessionRunArgs, options: RunOptions, run_metadata: RunMetadata) -> Step:
         if self.stop_requested:
             raise RuntimeError("Run called even after should_stop requested.")
         schedule = self._schedule
         if schedule.outdated():
             schedule.update()
-        context = SessionRunContext(SessionRunArgs(fetches, feed_dict), self.session)
         if schedule.awake:
-            options, run_metadata = options or _RunOptions(), run_metadata or _RunMetadata()
-        step = Step(context, options, run_metadata)
+            options, run_metadata = options or RunOptions(), run_metadata or RunMetadata()
+        step = self._new_step(args, options, run_metadata)
         hooks = self._hooks
         requests = []
         for index in schedule.awake:
             hook = hooks[index]
             with self._scope(hook):
-                request = hook.before_run(context)
+                request = hook.before_run(step.context)
             if request is not None:
-                if index in schedule.sleepers and self._engine is not None:
-                    request = self._with_late_step(request)
+                counter = schedule.counter if index in schedule.sleepers else None
+                if counter is not None and request.fetches is not None:
+                    late = self.stepper.reading_late(request.fetches, counter)
+                    request = request._replace(fetches=late)
                 requests.append((index, hook, request))
         for index, hook, request in requests:  # a clash is reported once every hook has been asked
             step.add(index, hook, request)
-        step.fetches += self._watched()
+        step.fetches += schedule.watched(self.stepper.read_after)
         return step
 
     def explain(self, step: Step, error: Exception) -> None:
         """Makes the error of a failed step name the hooks that caused it."""
-        schedule = self._schedule
-        guards = [
-            (self._hooks[i], SessionRunArgs(g)) for i, g in zip(schedule.guarded, schedule.guards)
-        ]
-        blame.name_culprits(error, self.session, step.context.original_args, step.requests + guards)
+        if isinstance(error, (tf.errors.OutOfRangeError, StopIteration)):
+            return
+        guards = zip(self._schedule.guarded, self._schedule.guards)
+        requests = step.requests + [(self._hooks[i], SessionRunArgs(guard)) for i, guard in guards]
+        caller = step.context.original_args
+        for hook, request in requests:
+            try:
+                part = self.stepper.part_at_fault(error, caller, request, requests)
+            except Exception:  # the search must never hide the error that it is about
+                continue
+            if part:
+                name = type(hook).__name__
+                note = f"This is due to a {part} that the hook {name} added in before_run."
+                errors.add_to_message(error, note)
 
     def close_step(self, step: Step, outputs: list[Any]) -> Any:
         """Takes the values of `step.fetches`, calls `after_run`, and returns the caller's part."""
         schedule = self._schedule
         schedule.runs += 1
-        ringing = self._ringing(outputs)
+        ringing = schedule.ringing(*schedule.seen_in(outputs))
         if ringing or schedule.awake:
             self._tell_hooks(step, outputs, ringing)
         return outputs[0]
@@ -146,120 +181,6 @@ class HookLoop:
                     values = SessionRunValues(results, step.options, step.run_metadata)
                     hook.after_run(step.context, values)
 
-    def run_while_asleep(self, fetches: Any, limit: float, paused: Callable[[], bool]) -> Any:
-        """Runs `fetches` until a hook needs control, at most `limit` times and at least once.
-
-        Returns a `Progress`. `paused` is asked between runs, and ends them when true.
-        """
-        engine, schedule = self._engine, self._schedule
-        if engine is None or schedule.awake or self.stop_requested or schedule.outdated():
-            return Progress(1, self.run(fetches))
-        context = SessionRunContext(SessionRunArgs(fetches), self.session)
-        step = Step(context, None, None)
-        step.fetches += self._watched()
-        limit = min(limit, schedule.run_limit - schedule.runs)
-        try:
-            plan = engine.plan(structure.flatten(step.fetches), ())
-            burst = bursts.run(engine, plan, schedule, limit, paused)
-            if burst.error is not None and not burst.runs:
-                raise burst.error
-        except Exception as error:
-            self.explain(step, error)
-            raise
-        if burst.error is not None:
-            self.explain(step, burst.error)
-        values = structure.pack(step.fetches, iter(plan.results(burst.outputs or [])))
-        schedule.runs += burst.runs - 1
-        context._overrun = burst.overrun
-        return Progress(burst.runs, self.close_step(step, values), burst.error)
-
     def settle(self) -> None:
         """Brings the sleeping hooks' counts up to date, before the loop is left."""
         self._schedule.update()
-
-    def _watched(self) -> list[Any]:
-        """What the alarms depend on: the NaN guards, and then the global step."""
-        schedule = self._schedule
-        counter = schedule.counter
-        if counter is None:
-            return schedule.guards
-        return [*schedule.guards, self._read_after(counter)]
-
-    def _read_after(self, variable: Any) -> ReadAfter:
-        if id(variable) not in self._late_reads:
-            self._late_reads[id(variable)] = ReadAfter(variable)
-        return self._late_reads[id(variable)]
-
-    def _with_late_step(self, request: SessionRunArgs) -> SessionRunArgs:
-        """Has a built-in hook read the global step as alarms do, to spare a second function."""
-        counter = self._schedule.counter
-        if counter is None or request.fetches is None:
-            return request
-        late = self._read_after(counter)
-        leaves = (late if leaf is counter else leaf for leaf in structure.flatten(request.fetches))
-        return request._replace(fetches=structure.pack(request.fetches, leaves))
-
-    def _ringing(self, outputs: list[Any]) -> list[int]:
-        schedule = self._schedule
-        counts = schedule.counter is not None
-        guards = outputs[len(outputs) - counts - len(schedule.guards) :]
-        return schedule.ringing(int(outputs[-1]) if counts else -math.inf, guards)
-
-
-class Progress(NamedTuple):
-    """How many runs finished, the last one's values, and the error of the next, if it failed."""
-
-    runs: int
-    values: Any
-    error: Exception | None = None
-
-
-class Step:
-    """One run's fetches, feeds and options. The caller's fetches come first."""
-
-    __slots__ = ("context", "feed_dict", "fetches", "options", "requests", "run_metadata", "slots")
-
-    def __init__(self, context: SessionRunContext, options: Any, run_metadata: Any) -> None:
-        self.context = context
-        self.fetches = [context.original_args.fetches]
-        self.feed_dict = context.original_args.feed_dict
-        self.options = options
-        self.run_metadata = run_metadata
-        self.requests: list[tuple[Any, SessionRunArgs]] = []
-        self.slots: dict[int, int] = {}
-
-    def add(self, index: int, hook: Any, request: Any) -> None:
-        try:
-            fetches, feed_dict, options = request.fetches, request.feed_dict, request.options
-        except AttributeError:
-            raise AttributeError(
-                f"{type(hook).__name__}.before_run returned a {type(request).__name__}. Return "
-                "SessionRunArgs(fetches) or None."
-            ) from None
-        if fetches is not None:
-            self.slots[index] = len(self.fetches)
-            self.fetches.append(fetches)
-        if feed_dict:
-            self._add_feeds(hook, feed_dict)
-        if options:
-            merged = self.options
-            merged.trace_level = max(merged.trace_level, options.trace_level)
-            merged.timeout_in_ms = max(merged.timeout_in_ms, options.timeout_in_ms)
-            merged.inter_op_thread_pool = max(
-                merged.inter_op_thread_pool, options.inter_op_thread_pool
-            )
-            merged.output_partition_graphs |= options.output_partition_graphs
-            merged.debug_options.MergeFrom(options.debug_options)
-        self.requests.append((hook, request))
-
-    def _add_feeds(self, hook: Any, feed_dict: Any) -> None:
-        fed = self.feed_dict or {}
-        for key in feed_dict:
-            if key in fed:
-                others = [h for h, request in self.requests if key in (request.feed_dict or ())]
-                other = f"the hook {type(others[0]).__name__}" if others else "the caller"
-                raise RuntimeError(
-                    f"Same tensor is fed by {other} and by the hook {type(hook).__name__}: "
-                    f"{getattr(key, 'name', key)}. Feed it in one place."
-                )
-        self.feed_dict = {**feed_dict, **fed}  # of two keys for one tensor, the later counts

@@ -15,9 +15,11 @@ import tensorflow as tf
 from compat.runtime.internals import execution
 from compat.runtime.logs import logger
 from compat.train.creators import ChiefSessionCreator, _ScaffoldCreator
+from compat.train.graph_stepper import GraphStepper
 from compat.train.hooks.checkpoint_saver import CheckpointSaverHook
 from compat.train.loop import HookLoop
 from compat.train.native.creator import NativeSessionCreator
+from compat.train.native.stepper import NativeStepper
 from compat.train.termination import TerminationGuard
 
 _M = TypeVar("_M", bound="_MonitoredSession")
@@ -79,6 +81,7 @@ class _MonitoredSession:
             self._creator = NativeSessionCreator(self._creator, self._hooks)
         native = isinstance(self._creator, NativeSessionCreator)
         self._scope: Any = self._creator.scopes if native else _GraphScopes()
+        self._stepper = NativeStepper if native else GraphStepper
         self._recoverable = _PREEMPTION if should_recover else ()
         self._grace_secs = stop_grace_period_secs
         self._savers = [hook for hook in self._hooks if isinstance(hook, CheckpointSaverHook)]
@@ -119,7 +122,7 @@ class _MonitoredSession:
             raise ValueError(
                 f"step_fn must have one parameter, named step_context, but has {parameters}."
             )
-        return self._attempt(lambda loop: step_fn(self.StepContext(loop.session, loop.run)))
+        return self._attempt(lambda loop: step_fn(self.StepContext(loop.stepper.session, loop.run)))
 
     def run_until_stop(self, fetches: Any, max_runs: int | None = None) -> Any:
         """Runs `fetches` until `should_stop()`, the end of the input, or `max_runs` runs.
@@ -134,10 +137,10 @@ class _MonitoredSession:
 
         def advance(loop: HookLoop) -> None:
             nonlocal values, left
-            progress = loop.run_while_asleep(fetches, left, paused)
-            values, left = progress.values, left - progress.runs
-            if progress.error is not None:
-                raise progress.error
+            burst = loop.run_while_asleep(fetches, left, paused)
+            values, left = burst.values, left - burst.runs
+            if burst.error is not None:
+                raise burst.error
 
         try:
             while left > 0 and not self.should_stop():
@@ -210,7 +213,7 @@ class _MonitoredSession:
                 for hook in self._hooks:
                     with self._scope(hook):
                         hook.after_create_session(self._raw, self._coord)
-                self._loop = HookLoop(self._raw, self._hooks, self._scope)
+                self._loop = HookLoop(self._stepper(self._raw), self._hooks, self._scope)
                 return
             except BaseException as error:
                 with contextlib.suppress(Exception):

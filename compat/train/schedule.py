@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from compat._types import Fetch
 from compat.train.protocol import (
     SessionRunArgs,
     SessionRunContext,
@@ -98,8 +100,7 @@ def can_sleep(hook: Any) -> bool:
     """Whether the hook's `before_run` and `after_run` are those that its alarm speaks for."""
     if not isinstance(hook, SleepingHook):
         return False
-    ours = (cls for cls in type(hook).__mro__ if cls.__module__.startswith("compat."))
-    return uses_methods_of(hook, next(ours))
+    return uses_methods_of(hook, next(cls for cls in type(hook).__mro__ if "_alarm" in vars(cls)))
 
 
 class Schedule:
@@ -142,7 +143,17 @@ class Schedule:
     def outdated(self) -> bool:
         return bool(self._edited) or time.time() >= self.time
 
-    def ringing(self, step: float, guard_values: list[Any]) -> list[int]:
+    def watched(self, read_after: Callable[[tf.Variable], Fetch]) -> list[Fetch]:
+        """What the alarms depend on: the NaN guards, and then the global step."""
+        return self.guards if self.counter is None else [*self.guards, read_after(self.counter)]
+
+    def seen_in(self, outputs: list[Any]) -> tuple[float, list[Any]]:
+        """The global step and the guards' values, from outputs that end with those of `watched`."""
+        counts = self.counter is not None
+        guards = outputs[len(outputs) - counts - len(self.guards) : len(outputs) - counts]
+        return int(outputs[-1]) if counts else -math.inf, guards
+
+    def ringing(self, step: float, guard_values: Sequence[Any]) -> list[int]:
         """The positions of the hooks whose alarms ring, after a run that gave these values."""
         failed = [index for index, value in zip(self.guarded, guard_values) if is_nan(value)]
         early = step + 1 < self.step and self.runs < self.run_limit and time.time() < self.time

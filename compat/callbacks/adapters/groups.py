@@ -14,6 +14,7 @@ from compat.callbacks.adapters.guest import Guest
 from compat.callbacks.adapters.keras_call import KERAS_EVENTS
 from compat.callbacks.callback import EVENTS, Callback, fire
 from compat.runtime import Session
+from compat.train.graph_stepper import GraphStepper
 from compat.train.loop import HookLoop
 from compat.train.native.shadow import HookScopes, ShadowGraph
 from compat.train.protocol import (
@@ -82,9 +83,9 @@ class HookGroup(_Group, SessionRunHook):
         for hook in self._parts:
             with self._scope(hook):
                 hook.after_create_session(session, coord)
-        # Made without the session, the loop lets no hook sleep: the outer loop would not wake it.
-        self._loop = HookLoop(None, self._parts, self._scope)
-        self._loop.session = session
+        # The outer loop takes the steps, and would not wake a hook that slept.
+        stepper = GraphStepper(session, allows_sleep=False)
+        self._loop = HookLoop(stepper, self._parts, self._scope)
 
     def end(self, session: Session) -> None:
         for hook in self._parts:

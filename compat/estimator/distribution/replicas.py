@@ -5,23 +5,22 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import tensorflow as tf
 
 from compat import train
+from compat._types import InputFn
 from compat.estimator import evaluation, graphs
 from compat.estimator.distribution import lockstep, strategies
 from compat.estimator.distribution.batches import Dealer
 from compat.estimator.mode_keys import ModeKeys
+from compat.estimator.recipe import Recipe
 from compat.estimator.spec import EstimatorSpec
 from compat.estimator.tf2 import replicated
 from compat.runtime.internals import distribution
 from compat.runtime.internals.estimator import fn_args
 from compat.runtime.pruning import needed_ops
-
-if TYPE_CHECKING:
-    from compat.estimator.estimator import Estimator
 
 v1 = tf.compat.v1
 
@@ -29,63 +28,61 @@ _HOST = "/device:CPU:0"
 
 
 @contextlib.contextmanager
-def build(estimator: Estimator, input_fn: Callable[..., Any], mode: str) -> Iterator[Any]:
+def build(recipe: Recipe, input_fn: InputFn, mode: str) -> Iterator[Any]:
     """Builds the graph for training or evaluation, under the config's strategy if it has one.
 
     For training it gives a spec and its input's hooks, and else what `_call_model_fn_eval` does.
     """
-    config, training = estimator._config, mode == ModeKeys.TRAIN
+    config, training = recipe.config, mode == ModeKeys.TRAIN
     strategy = config.train_distribute if training else config.eval_distribute
     with contextlib.ExitStack() as scopes:
         built = None
         if strategy is not None:
             try:
                 builder = _for_training if training else _for_evaluation
-                built = scopes.enter_context(builder(estimator, input_fn))
+                built = scopes.enter_context(builder(recipe, input_fn))
             except replicated.CannotReplicate:
                 alone = not training or strategies.trains_alone(config)
                 if not alone or len(strategy.extended.worker_devices) > 1:
                     raise
                 input_fn = _with_sole_context(input_fn)
         if built is None:
-            scopes.enter_context(graphs.fresh_graph(estimator, mode if strategy is None else None))
+            scopes.enter_context(graphs.fresh_graph(recipe, mode if strategy is None else None))
             if strategy is not None:  # A single replica needs nothing of it but the device.
                 device = tf.DeviceSpec.from_string(strategy.extended.worker_devices[0])
                 scopes.enter_context(tf.device(device.replace(job=None, replica=None, task=None)))
-            built = _on_one_device(estimator, input_fn, mode)
+            built = _on_one_device(recipe, input_fn, mode)
         yield built
 
 
-def _with_sole_context(input_fn: Callable[..., Any]) -> Callable[..., Any]:
+def _with_sole_context(input_fn: InputFn) -> Callable[..., Any]:
     if "input_context" not in fn_args(input_fn):
         return input_fn
     return functools.partial(input_fn, input_context=tf.distribute.InputContext())
 
 
-def _on_one_device(estimator: Estimator, input_fn: Callable[..., Any], mode: str) -> Any:
+def _on_one_device(recipe: Recipe, input_fn: InputFn, mode: str) -> Any:
     if mode == ModeKeys.EVAL:
-        return estimator._call_model_fn_eval(input_fn, estimator.config)
-    features, labels, hooks = estimator._get_features_and_labels_from_input_fn(input_fn, mode)
-    return estimator._call_model_fn(features, labels, mode, estimator.config), hooks
+        return recipe.evaluation(input_fn)
+    features, labels, hooks = recipe.batch(input_fn, mode)
+    return recipe.model(features, labels, mode), hooks
 
 
 @contextlib.contextmanager
-def _for_training(
-    estimator: Estimator, input_fn: Callable[..., Any]
-) -> Iterator[tuple[EstimatorSpec, list[Any]]]:
-    config, mode = estimator.config, ModeKeys.TRAIN
+def _for_training(recipe: Recipe, input_fn: InputFn) -> Iterator[tuple[EstimatorSpec, list[Any]]]:
+    config, mode = recipe.config, ModeKeys.TRAIN
     strategies.check_training(config)
     strategies.start_server(config)
     together = strategies.in_lockstep(config)
     alone = strategies.trains_alone(config)
     pipelines = (1, 0) if alone else (config.num_worker_replicas, config.global_id_in_cluster)
-    with graphs.empty_graph(estimator) as graph, strategies.training_scope(config) as strategy:
+    with graphs.empty_graph(recipe.config) as graph, strategies.training_scope(config) as strategy:
         with tf.device(_HOST):
-            dealer = _dealer(estimator, input_fn, mode, *pipelines)
+            dealer = _dealer(recipe, input_fn, mode, *pipelines)
             batches, found = dealer.in_advance() if together else (dealer.whole_step(), None)
-        distribution.add_global_step_read(estimator._create_and_assert_global_step(graph))
+        distribution.add_global_step_read(recipe.global_step(graph))
         specs = distribution.on_each_replica(
-            strategy, lambda index: _call_model(estimator, batches[index], mode)
+            strategy, lambda index: _call_model(recipe, batches[index], mode)
         )
         losses = distribution.per_replica([spec.loss for spec in specs])
         loss = strategy.reduce(distribution.loss_reduction(graph), losses, axis=None)
@@ -99,20 +96,18 @@ def _for_training(
 
 
 @contextlib.contextmanager
-def _for_evaluation(
-    estimator: Estimator, input_fn: Callable[..., Any]
-) -> Iterator[tuple[Any, ...]]:
+def _for_evaluation(recipe: Recipe, input_fn: InputFn) -> Iterator[tuple[Any, ...]]:
     with (
-        graphs.empty_graph(estimator) as graph,
-        strategies.evaluation_scope(estimator.config) as strategy,
+        graphs.empty_graph(recipe.config) as graph,
+        strategies.evaluation_scope(recipe.config) as strategy,
     ):
-        estimator._create_and_assert_global_step(graph)
+        recipe.global_step(graph)
         with tf.device(_HOST):
-            dealer = _dealer(estimator, input_fn, ModeKeys.EVAL, 1, 0)
+            dealer = _dealer(recipe, input_fn, ModeKeys.EVAL, 1, 0)
             batches, idle = dealer.while_they_last()
 
         def replica(index: int) -> tuple[Any, ...]:
-            spec = _call_model(estimator, batches[index], ModeKeys.EVAL)
+            spec = _call_model(recipe, batches[index], ModeKeys.EVAL)
             return spec, *evaluation.metric_ops(spec)
 
         specs, updates, values = zip(*distribution.on_each_replica(strategy, replica))
@@ -122,17 +117,19 @@ def _for_evaluation(
         yield scaffold, specs[0].evaluation_hooks, dealer.hooks, update, values[0]
 
 
-def _dealer(estimator: Estimator, input_fn: Any, mode: str, pipelines: int, index: int) -> Dealer:
+def _dealer(recipe: Recipe, input_fn: InputFn, mode: str, pipelines: int, index: int) -> Dealer:
     strategy = tf.distribute.get_strategy()
     context = tf.distribute.InputContext(pipelines, index, strategy.num_replicas_in_sync)
-    takes_context = "input_context" in fn_args(estimator._call_input_fn)  # A subclass's may not.
-    source = estimator._call_input_fn(input_fn, mode, *[context] * takes_context)
+    if "input_context" in fn_args(recipe.source):
+        source = recipe.source(input_fn, mode, context)
+    else:
+        source = recipe.source(input_fn, mode)
     return Dealer(source, len(strategy.extended.worker_devices))
 
 
-def _call_model(estimator: Estimator, batch: Any, mode: str) -> EstimatorSpec:
+def _call_model(recipe: Recipe, batch: Any, mode: str) -> EstimatorSpec:
     features, labels, _ = graphs.split_input(batch)
-    return estimator._call_model_fn(features, labels, mode, estimator.config)
+    return recipe.model(features, labels, mode)
 
 
 def _unless_idle(update: tf.Operation, idle: Any) -> Any:

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import tensorflow as tf
 
 from compat.estimator.cluster import TaskType
+from compat.estimator.run_config import RunConfig
 from compat.runtime.internals import distribution
 from compat.runtime.logs import logger, warn_once
-
-if TYPE_CHECKING:
-    from compat.estimator.run_config import RunConfig
 
 _SUPPORTED = (
     "MirroredStrategy, MultiWorkerMirroredStrategy, OneDeviceStrategy, CentralStorageStrategy or "
@@ -22,31 +20,6 @@ _SUPPORTED = (
 
 # TensorFlow cannot stop a server, so a second job in this process uses the first one's.
 _servers: dict[str, Any] = {}
-
-
-def chosen(name: str, given: Any, bundle: Any) -> Any:
-    """The strategy for the setting `name`, given directly or in `experimental_distribute`."""
-    if bundle is not None:
-        if not hasattr(bundle, name):
-            raise ValueError(
-                "experimental_distribute should be a DistributeConfig, with train_distribute and "
-                f"eval_distribute, given: {bundle!r}."
-            )
-        if getattr(bundle, "remote_cluster", None):
-            raise NotImplementedError(
-                "DistributeConfig(remote_cluster=...) is not supported. Run the program on every "
-                "task, and describe the cluster in TF_CONFIG."
-            )
-        bundled = getattr(bundle, name)
-        if given is not None and bundled is not None and given is not bundled:
-            raise ValueError(f"Set either {name} or experimental_distribute.{name}, but not both.")
-        given = bundled if given is None else given
-    if isinstance(given, tf.distribute.experimental.ParameterServerStrategy):
-        raise ValueError(
-            f"{name} cannot be TensorFlow 2's ParameterServerStrategy, which needs a coordinator. "
-            "Use tf.compat.v1.distribute.experimental.ParameterServerStrategy."
-        )
-    return given
 
 
 def in_lockstep(config: RunConfig) -> bool:

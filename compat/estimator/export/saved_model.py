@@ -5,21 +5,19 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import tensorflow as tf
 
 from compat import train
 from compat.estimator import graphs
 from compat.estimator.mode_keys import ModeKeys
+from compat.estimator.recipe import Recipe
 from compat.runtime import Session
 from compat.runtime.internals import estimator as internals
 from compat.runtime.logs import logger
 from compat.train import checkpoints
 from compat.train.checkpoints import staging
-
-if TYPE_CHECKING:
-    from compat.estimator.estimator import Estimator
 
 # The first graph supplies the variables, and the training graph has the most.
 _MODES = (ModeKeys.TRAIN, ModeKeys.EVAL, ModeKeys.PREDICT)
@@ -28,7 +26,7 @@ _DAY_SECS = 24 * 60 * 60
 
 
 def export(
-    estimator: Estimator,
+    recipe: Recipe,
     base: str,
     receiver_fns: dict[str, Callable[..., Any]],
     checkpoint: str,
@@ -49,13 +47,13 @@ def export(
     with staging.staged_folder(target, os.path.join(base, _STAGING_PREFIX + version)) as folder:
         builder = tf.compat.v1.saved_model.Builder(folder)
         for mode in modes:
-            with graphs.fresh_graph(estimator, fed=True):
-                spec, graph = _build(estimator, mode, receiver_fns[mode])
+            with graphs.fresh_graph(recipe, fed=True):
+                spec, graph = _build(recipe, mode, receiver_fns[mode])
                 internals.add_train_op(builder, spec.train_op)
                 graph["strip_default_attrs"] = strip_default_attrs
                 with (
                     internals.no_deprecation_warnings(),
-                    Session(config=estimator._session_config) as session,
+                    Session(config=recipe.config.session_config) as session,
                 ):
                     _restore(graph["saver"], session, checkpoint, mode)
                     if mode == modes[0]:
@@ -86,7 +84,7 @@ def _next_version(base: str) -> int:
 
 
 def _build(
-    estimator: Estimator, mode: str, receiver_fn: Callable[..., Any]
+    recipe: Recipe, mode: str, receiver_fn: Callable[..., Any]
 ) -> tuple[Any, dict[str, Any]]:
     """Builds the model in the default graph; returns its spec and the builder's arguments."""
     receiver = receiver_fn()
@@ -95,7 +93,7 @@ def _build(
             f"The input receiver function must return a ServingInputReceiver, given: {receiver!r}."
         )
     labels = getattr(receiver, "labels", None)
-    spec = estimator._call_model_fn(receiver.features, labels, mode, estimator.config)
+    spec = recipe.model(receiver.features, labels, mode)
     main_op = spec.scaffold.local_init_op
     return spec, {
         "tags": internals.EXPORT_TAG_MAP[mode],

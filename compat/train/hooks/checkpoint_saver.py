@@ -8,11 +8,12 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat._types import Saver, SessionLike
 from compat.runtime.logs import logger
 from compat.train import summaries
 from compat.train.checkpoints import CheckpointStore, GraphWriter
-from compat.train.native.session import NativeSession
 from compat.train.protocol import SessionRunContext
+from compat.train.scaffold import Scaffold
 from compat.train.schedule import Alarm, GlobalStepHook
 from compat.train.timer import SecondOrStepTimer, next_due
 
@@ -25,14 +26,14 @@ class CheckpointSaverListener:
     def begin(self) -> None:
         """Called from the hook's `begin`, while ops may still be added."""
 
-    def before_save(self, session: Any, global_step_value: int) -> None:
+    def before_save(self, session: SessionLike, global_step_value: int) -> None:
         pass
 
-    def after_save(self, session: Any, global_step_value: int) -> bool | None:
+    def after_save(self, session: SessionLike, global_step_value: int) -> bool | None:
         """Returning True stops training, except at the save that opens a session."""
         return None
 
-    def end(self, session: Any, global_step_value: int) -> None:
+    def end(self, session: SessionLike, global_step_value: int) -> None:
         pass
 
 
@@ -45,15 +46,16 @@ class CheckpointSaverHook(summaries.WritesSummaries, GlobalStepHook):
 
     _store: CheckpointStore | None = None
     _graph_writer: GraphWriter | None = None
+    _steps_per_run = 1
 
     def __init__(
         self,
         checkpoint_dir: str | os.PathLike[str],
         save_secs: float | None = None,
         save_steps: int | None = None,
-        saver: Any = None,
+        saver: Saver | tf.train.Checkpoint | None = None,
         checkpoint_basename: str = "model.ckpt",
-        scaffold: Any = None,
+        scaffold: Scaffold | None = None,
         listeners: Iterable[CheckpointSaverListener] | None = None,
         save_graph_def: bool = True,
     ) -> None:
@@ -68,6 +70,10 @@ class CheckpointSaverHook(summaries.WritesSummaries, GlobalStepHook):
         self._listeners = list(listeners or ())
         self._save_graph_def = save_graph_def
 
+    def _set_steps_per_run(self, steps_per_run: int) -> None:
+        """Frameworks call this. It changes nothing, since the step is read after each run."""
+        self._steps_per_run = steps_per_run
+
     def begin(self) -> None:
         super().begin()
         self._summary_writer = None
@@ -75,7 +81,7 @@ class CheckpointSaverHook(summaries.WritesSummaries, GlobalStepHook):
         for listener in self._listeners:
             listener.begin()
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: SessionLike, coord: tf.train.Coordinator) -> None:
         step = session.run(self._global_step_tensor)
         writer = self._writer_for(session)
         if isinstance(writer, GraphWriter):
@@ -85,7 +91,7 @@ class CheckpointSaverHook(summaries.WritesSummaries, GlobalStepHook):
         self._save(session, step)
         self._timer.update_last_triggered_step(step)
 
-    def end(self, session: Any) -> None:
+    def end(self, session: SessionLike) -> None:
         step = self._save_if_new(session)
         for listener in self._listeners:
             listener.end(session, step)
@@ -101,7 +107,7 @@ class CheckpointSaverHook(summaries.WritesSummaries, GlobalStepHook):
             if self._save(run_context.session, step):
                 run_context.request_stop()
 
-    def _save_if_new(self, session: Any) -> int:
+    def _save_if_new(self, session: SessionLike) -> int:
         """Saves unless the current step has been saved, and returns that step."""
         step = session.run(self._global_step_tensor)
         if step != self._timer.last_triggered_step():
@@ -109,7 +115,7 @@ class CheckpointSaverHook(summaries.WritesSummaries, GlobalStepHook):
             self._save(session, step)
         return step
 
-    def _save(self, session: Any, step: int) -> bool:
+    def _save(self, session: SessionLike, step: int) -> bool:
         """Returns whether a listener asks to stop."""
         for listener in self._listeners:
             listener.before_save(session, step)
@@ -126,10 +132,10 @@ class CheckpointSaverHook(summaries.WritesSummaries, GlobalStepHook):
             )
         return bool(stoppers)
 
-    def _given_saver(self) -> Any:
+    def _given_saver(self) -> Saver:
         return self._saver if self._scaffold is None else self._scaffold.saver
 
-    def _get_saver(self) -> Any:
+    def _get_saver(self) -> Saver:
         if self._given_saver() is not None:
             return self._given_saver()
         savers = tf.compat.v1.get_collection(tf.compat.v1.GraphKeys.SAVERS)
@@ -140,9 +146,9 @@ class CheckpointSaverHook(summaries.WritesSummaries, GlobalStepHook):
             )
         return savers[0]
 
-    def _writer_for(self, session: Any) -> Any:
-        if isinstance(session, NativeSession):
-            return session.state
+    def _writer_for(self, session: SessionLike) -> Any:
+        if hasattr(session, "checkpoint_writer"):  # A session of native steps has its own.
+            return session.checkpoint_writer
         if self._graph_writer is None or self._graph_writer.graph is not session.graph:
             self._graph_writer = GraphWriter(
                 self._get_saver(), session.graph, with_meta_graph=self._save_graph_def
@@ -158,3 +164,11 @@ class CheckpointSaverHook(summaries.WritesSummaries, GlobalStepHook):
         store, self._store, self._graph_writer = self._store, None, None
         if store is not None:
             store.close()
+
+
+def lend_listeners(hook: CheckpointSaverHook, listeners: list[CheckpointSaverListener]) -> None:
+    """Has a saver hook, ours or TensorFlow's, tell these too, in place of any lent to it before."""
+    lent = vars(hook).get("_lent_listeners", ())
+    own = [listener for listener in hook._listeners if listener not in lent]
+    lent = vars(hook)["_lent_listeners"] = [one for one in listeners if one not in own]
+    hook._listeners = own + lent

@@ -11,7 +11,6 @@ import tensorflow as tf
 from compat.runtime.internals import execution
 from compat.train import summaries
 from compat.train.hooks.sampling import SamplingHook
-from compat.train.native.session import NativeSession
 from compat.train.protocol import SessionRunArgs, SessionRunContext, SessionRunValues
 from compat.train.schedule import Alarm
 from compat.train.timer import SecondOrStepTimer
@@ -62,7 +61,7 @@ class SummarySaverHook(SamplingHook):
         if writer is None:
             return
         if first:
-            if self._output_dir and not isinstance(run_context.session, NativeSession):
+            if self._output_dir and getattr(run_context.session, "runs_a_graph", True):
                 summaries.add_graph_once(writer, run_context.session.graph)
             # Tells TensorBoard to drop the later steps of a run that was restarted.
             writer.add_session_log(_SessionLog(status=_SessionLog.START), step)

@@ -11,13 +11,13 @@ import numpy as np
 import tensorflow as tf
 
 from compat.runtime import Session, structure, tracing
-from compat.runtime.fetches import ReadAfter
 from compat.runtime.internals import callbacks as internals
 from compat.runtime.internals import execution
 from compat.runtime.pruning import needed_ops
 from compat.train.native.exposing import Exposed
 from compat.train.native.global_step import GlobalStep
 from compat.train.native.shadow import ShadowGraph
+from compat.train.native.state import NativeState
 from compat.train.native.traces import Traces
 from compat.train.native.variables import is_variable, name_of, variables_of
 
@@ -31,10 +31,14 @@ class UnknownNameError(ValueError, KeyError):
 class NativeSession(execution.SessionInterface):
     """Evaluates variables, callables, the latest step's named values, and the shadow graph."""
 
-    def __init__(self, graph: ShadowGraph, step: GlobalStep, state: Any, config: Any) -> None:
+    runs_a_graph = False  # Its graph is no picture of the model.
+
+    def __init__(
+        self, graph: ShadowGraph, step: GlobalStep, state: NativeState, config: Any
+    ) -> None:
         self._graph = graph
         self.global_step = step
-        self.state = state
+        self.state = self.checkpoint_writer = state
         self.returned: Mapping[str, Any] = {}
         self._exposed = Exposed()
         self._offered: Iterable[str] = ()
@@ -152,8 +156,7 @@ class NativeSession(execution.SessionInterface):
             raise RuntimeError("Attempted to use a closed Session.")
         values, in_graph, feeds = [], {}, dict(feeds)
         for index, given in enumerate(leaves):
-            leaf = given.variable if type(given) is ReadAfter else given
-            leaf = self._element_or_name(leaf) if isinstance(leaf, str) else leaf
+            leaf = self._element_or_name(given) if isinstance(given, str) else given
             try:
                 value = self._live_value(leaf, arguments)
                 if value is _IN_GRAPH:
