@@ -90,10 +90,10 @@ class Estimator:
         return tf.data.Dataset.from_tensors({"x": [1.0]})
 
     def save(self, folder, value, statistic=0.0):
-        self._made(folder, SIZE, value, statistic).train(self._input)
+        self._made(folder, SIZE, value, statistic).train(self._input, steps=1)
 
     def evaluate(self, folder, size=SIZE):
-        return self._made(folder, size).evaluate(self._input)["loss"]
+        return self._made(folder, size).evaluate(self._input, steps=1)["loss"]
 
     def predict(self, folder, size=SIZE):
         return next(self._made(folder, size).predict(self._input))["y"]
@@ -111,7 +111,7 @@ class Estimator:
 
     def warm_start(self, folder, size=SIZE):
         fresh = self._made(f"{folder}-warm", size, warm_start_from=folder)
-        return fresh.evaluate(self._input)["loss"]
+        return fresh.evaluate(self._input, steps=1)["loss"]
 
     def get_variable_value(self, folder):
         return self._made(folder).get_variable_value("symmetric")[0]

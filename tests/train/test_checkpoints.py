@@ -74,7 +74,7 @@ def steps_in(directory):
 
 
 def data_file(prefix):
-    return Path(f"{prefix}.data-00000-of-00001")
+    return max(Path(prefix).parent.glob(f"{Path(prefix).name}.data-*"), key=os.path.getsize)
 
 
 def truncate(prefix):

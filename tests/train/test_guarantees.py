@@ -23,7 +23,7 @@ from compat.train import checkpoints
 from compat.train.checkpoints import files, locks, verification
 from tests import programs
 from tests.train import savers
-from tests.train.test_checkpoints import DAMAGE, contents, crashing_after
+from tests.train.test_checkpoints import DAMAGE, contents, crashing_after, data_file
 
 INSTALLED = os.environ.get("COMPAT_TEST_INSTALLED") == "1"
 STORED = [savers.Monitored, savers.MonitoredByObjects, savers.Native]
@@ -81,7 +81,7 @@ def test_killed_while_saving_leaves_the_old_or_the_new(save, read, scheme, tmp_p
 
     with mock.patch.multiple(files, move=copying(files.move), write=copying(files.write)):
         save(f"{scheme}{folder}", 2.0)
-    found = [read(f"{scheme}{copy}") for copy in copies[-5:]]
+    found = [read(f"{scheme}{copy}") for copy in copies[-6:]]
     assert found == sorted(found) and {*found} == {1.0, 2.0}
 
 
@@ -191,7 +191,7 @@ def test_nothing_whole_is_an_error_that_changes_nothing(kind, read, folder):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a file that gives an I/O error")
 @each_reader(STORED)
 def test_file_that_cannot_be_read_is_named_and_not_passed_over(kind, read, folder):
-    data = Path(f"{checkpoints.latest_checkpoint(folder)}.data-00000-of-00001")
+    data = data_file(checkpoints.latest_checkpoint(folder))
     data.unlink()
     data.symlink_to("/proc/self/mem")
     with pytest.raises(tf.errors.OpError, match=f"{data.name} cannot be read just now"):
@@ -205,7 +205,7 @@ def test_store_that_is_away_is_not_an_empty_directory(kind, read, folder, monkey
 
     monkeypatch.setattr(files.gfile, "listdir", fail(tf.errors.NotFoundError))  # as it reports that
     monkeypatch.setattr(files.gfile, "stat", fail(tf.errors.UnavailableError))
-    with pytest.raises(tf.errors.UnavailableError):
+    with pytest.raises(tf.errors.OpError, match=f"{folder.parent}.* cannot be read just now"):
         read(f"file://{folder}")
 
 
@@ -233,11 +233,11 @@ def test_slot_of_an_optimizer_is_a_weight(by_objects, tmp_path):
 def test_partitioned_variable_is_verified_part_by_part(tmp_path):
     v1, prefix = tf.compat.v1, str(tmp_path / "model")
     with tf.Graph().as_default(), savers.Session() as session:
-        values = np.float32([*range(39), np.nan])
-        v1.get_variable("table", initializer=values, partitioner=v1.fixed_size_partitioner(4))
+        table = v1.get_variable("table", [40], partitioner=v1.fixed_size_partitioner(4))
         for index in range(3):
             v1.get_variable(f"{index}" * 200_000, [10])  # The index needs several blocks.
         session.run(v1.global_variables_initializer())
+        session.run(list(table)[3].assign([np.nan] * 10))
         v1.train.Saver().save(session, prefix, write_meta_graph=False)
 
     assert [value.size for _, value in savers.Reader(prefix).pieces()] == [10] * 7
@@ -274,7 +274,8 @@ def test_failed_export_of_a_model_keeps_the_old_one_and_the_users_files(tmp_path
         model.save(tmp_path / "served", training=False)
 
     def served():
-        return float(tf.saved_model.load(str(tmp_path / "served")).serve([[1.0]])[0, 0])
+        loaded = tf.saved_model.load(str(tmp_path / "served"))
+        return float(loaded.serve([[1.0]])[0, 0])
 
     export(1.0)
     (tmp_path / "served" / "notes.txt").write_text("mine")

@@ -46,6 +46,19 @@ def status(path: str) -> Status | None:
         return gfile.stat(path)
     except (tf.errors.NotFoundError, tf.errors.FailedPreconditionError):  # under a plain file
         return None
+    except tf.errors.OpError as error:
+        raise unreadable(path, error) from error
+
+
+def unreadable(path: str, error: tf.errors.OpError) -> tf.errors.OpError:
+    """Never an `UnavailableError`, which a monitored session would retry in silence for ever."""
+    denied = isinstance(error, tf.errors.PermissionDeniedError)
+    return (tf.errors.PermissionDeniedError if denied else tf.errors.UnknownError)(
+        None,
+        None,
+        f"{path} cannot be read just now ({error.message}). It may well be whole, so no older "
+        "checkpoint was used and nothing has been changed. Make it readable, and try again.",
+    )
 
 
 def exists(path: str) -> bool:
@@ -76,6 +89,8 @@ def names_in(directory: str) -> list[str]:
         names = gfile.listdir(directory)
     except tf.errors.NotFoundError:  # whatever the failure was
         names = gfile.listdir(directory) if is_folder(directory) else []
+    except tf.errors.OpError as error:
+        raise unreadable(directory, error) from error
     return sorted(name.rstrip("/") for name in names)
 
 
@@ -109,8 +124,13 @@ def parts(prefix: str, listing: Collection[str] | None = None) -> list[str]:
 
 
 def read(path: str) -> bytes:
-    with gfile.GFile(path, "rb") as file:
-        return file.read()
+    try:
+        with gfile.GFile(path, "rb") as file:
+            return file.read()
+    except tf.errors.NotFoundError:
+        raise
+    except tf.errors.OpError as error:
+        raise unreadable(path, error) from error
 
 
 def write(path: str, content: bytes) -> None:

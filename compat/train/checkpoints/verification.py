@@ -90,7 +90,7 @@ def _read_through(prefix: str, parts: list[str]) -> Verdict:
                 non_finite.add(key)
             del value  # before the next is read
     except _NOT_DAMAGE as error:
-        raise _unreadable(suspect, error) from error
+        raise files.unreadable(suspect, error) from error
     except _FAILURES as error:
         reason = str(getattr(error, "message", error)).splitlines()[0]
         return Verdict(f"{suspect} cannot be read ({reason})")
@@ -107,14 +107,4 @@ def _require_readable(path: str) -> None:
     except tf.errors.NotFoundError:
         return  # That is damage, or else a trainer has pruned it.
     except tf.errors.OpError as error:
-        raise _unreadable(path, error) from error
-
-
-def _unreadable(path: str, error: tf.errors.OpError) -> tf.errors.OpError:
-    kind = type(error) if isinstance(error, _NOT_DAMAGE) else tf.errors.UnknownError
-    return kind(
-        None,
-        None,
-        f"{path} cannot be read just now ({error.message}). It may well be whole, so no older "
-        "checkpoint was used and nothing has been changed. Make it readable, and try again.",
-    )
+        raise files.unreadable(path, error) from error
