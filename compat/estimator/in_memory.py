@@ -65,6 +65,11 @@ class InMemoryEvaluatorHook(SleepingHook):
         self._all_hooks = [*input_hooks, *self._hooks, *spec_hooks]
 
     def after_create_session(self, session: Any, coord: Any) -> None:
+        if saveables := session.graph.get_collection(tf.compat.v1.GraphKeys.SAVEABLE_OBJECTS):
+            raise ValueError(
+                "InMemoryEvaluatorHook copies variables alone, and would evaluate without "
+                f"{[saveable.name for saveable in saveables]}. Use train_and_evaluate instead."
+            )
         key = tf.compat.v1.GraphKeys.GLOBAL_VARIABLES
         trained = {variable.name: variable for variable in session.graph.get_collection(key)}
         trained |= self._reads

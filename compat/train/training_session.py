@@ -8,6 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat.runtime.internals import distribution
 from compat.train.creators import ChiefSessionCreator, WorkerSessionCreator
 from compat.train.hooks.checkpoint_saver import CheckpointSaverHook
 from compat.train.hooks.step_counter import StepCounterHook
@@ -42,7 +43,8 @@ def MonitoredTrainingSession(
 
     A chief restores from `checkpoint_dir` or initialises the model. It saves a checkpoint every 600
     seconds and summaries every 100 steps unless given other intervals; None turns either off. Any
-    other worker waits up to `max_wait_secs` for the chief, and writes nothing.
+    other worker waits up to `max_wait_secs` for the chief, and writes nothing. Under TensorFlow's
+    distribute coordinator, the task's role and target take the place of `is_chief` and `master`.
 
     Hooks run in this order: `chief_only_hooks`, the step counter, the summary saver, the checkpoint
     saver, `hooks`.
@@ -58,12 +60,19 @@ def MonitoredTrainingSession(
                 f"and the scaffold must have no saver; got {checkpoint!r}."
             )
         scaffold = Scaffold(saver=checkpoint, copy_from_scaffold=scaffold)
-    if not is_chief:
+    summary_dir = summary_dir or checkpoint_dir
+    if (task := distribution.coordinated_task()) is not None:
+        creator = task.session_creator(scaffold, config, checkpoint_dir, None, max_wait_secs)
+        chief_only_hooks = chief_only_hooks if task.is_chief else None
+        summary_dir = summary_dir if task.should_save_summary else None
+        checkpoint_dir = checkpoint_dir if task.should_checkpoint else None
+    elif is_chief:
+        creator = ChiefSessionCreator(scaffold, master, config, checkpoint_dir)
+    else:
         waiter = WorkerSessionCreator(scaffold, master, config, max_wait_secs)
         return MonitoredSession(waiter, hooks, stop_grace_period_secs)
 
     own_hooks = checked_hooks(chief_only_hooks)
-    summary_dir = summary_dir or checkpoint_dir
     if summary_dir and log_step_count_steps and log_step_count_steps > 0:
         own_hooks.append(StepCounterHook(log_step_count_steps, output_dir=summary_dir))
     interval = _interval(save_summaries_secs, save_summaries_steps, default={"save_steps": 100})
@@ -76,7 +85,6 @@ def MonitoredTrainingSession(
                 checkpoint_dir, scaffold=scaffold, save_graph_def=save_graph_def, **interval
             )
         )
-    creator = ChiefSessionCreator(scaffold, master, config, checkpoint_dir)
     return MonitoredSession(creator, own_hooks + checked_hooks(hooks), stop_grace_period_secs)
 
 

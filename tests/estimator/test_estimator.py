@@ -94,7 +94,7 @@ def test_warm_start_is_not_needed_once_there_is_a_checkpoint(trained, tmp_path):
 
 
 def test_warm_start_from_an_empty_folder_names_it(tmp_path):
-    with pytest.raises(ValueError, match="holds no checkpoint"):
+    with pytest.raises(ValueError, match="no checkpoint at"):
         Estimator(model_fn, tmp_path / "new", warm_start_from=tmp_path).train(one_epoch)
 
 

@@ -65,7 +65,12 @@ class GraphWriter:
         return bool(saved)
 
     def write_graph_text(self, path: str) -> None:
-        graph_text.write(self.graph.as_graph_def(add_shapes=True), path)
+        """Writes the graph of the `.meta` files, which under api 1 is in 1.15's terms."""
+        if hasattr(self.saver, "export_meta_graph"):
+            graph_def = tf.compat.v1.MetaGraphDef.FromString(self._meta_graph).graph_def
+        else:
+            graph_def = self.graph.as_graph_def(add_shapes=True)
+        graph_text.write(graph_def, path)
 
     @functools.cached_property
     def _meta_graph(self) -> bytes:
