@@ -13,6 +13,7 @@ from compat._types import InputFn, Nest
 from compat.estimator import arguments, evaluation, graphs, prediction
 from compat.estimator.estimator import Estimator
 from compat.estimator.spec import is_metric_object
+from compat.train import checkpoints
 
 v1 = tf.compat.v1
 
@@ -105,7 +106,7 @@ def _validate_features_in_predict_input(self: Estimator, result: Nest) -> None:
 
 
 def _check_checkpoint_available(model_dir: str) -> None:
-    if not tf.train.latest_checkpoint(model_dir):
+    if not checkpoints.latest_checkpoint(model_dir):
         raise ValueError(f"Could not find trained model in model_dir: {model_dir}. Train it first.")
 
 
