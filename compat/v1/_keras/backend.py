@@ -104,7 +104,22 @@ variable = _declaring(today.variable)
 class Function(today.GraphExecutionFunction):
     """Computes `outputs` from values for `inputs`, and applies `updates`."""
 
-    __call__ = _initializing(today.GraphExecutionFunction.__call__)
+    def __init__(
+        self,
+        inputs: Sequence[tf.Tensor],
+        outputs: Sequence[tf.Tensor],
+        updates: Sequence[object] | None = None,
+        name: str | None = None,
+        **session_kwargs: Any,
+    ) -> None:
+        self._only_updates = not tf.nest.flatten(outputs)  # Keras 2 needs an output.
+        fetched = [tf.constant(0)] if self._only_updates else outputs
+        super().__init__(inputs, fetched, updates, name, **session_kwargs)
+
+    @_initializing
+    def __call__(self, inputs: Sequence[object]) -> list[Any]:
+        results = super().__call__(inputs)
+        return [] if self._only_updates else results
 
 
 def function(

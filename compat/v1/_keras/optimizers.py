@@ -1,12 +1,14 @@
 """Optimizers that build a list of updates, which programs subclass and call directly."""
 
+import contextlib
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import tensorflow as tf
 
 from compat.runtime.internals.keras2.parts import backend, optimizer_v1, v1
+from compat.v1 import _namespace
 from compat.v1._keras import spellings
 
 _SAME = {"lr": "learning_rate", "learning_rate": "lr"}
@@ -38,6 +40,30 @@ class Optimizer(optimizer_v1.Optimizer):
         return gradients
 
 
+@contextlib.contextmanager
+def _assigning_with(assign: Callable[..., tf.Tensor]) -> Iterator[None]:
+    module = optimizer_v1.tf.compat.v1
+    before, module.assign = module.assign, assign
+    try:
+        yield
+    finally:
+        module.assign = before
+
+
+def _through_backend(get_updates: Callable[..., list[tf.Tensor]]) -> Callable[..., list[tf.Tensor]]:
+    """Assigns with `K.update`, which libraries replace to add weight decay or a schedule."""
+
+    @functools.wraps(get_updates)
+    def redirecting(*args: Any, **kwargs: Any) -> list[tf.Tensor]:
+        update, plain = _namespace.view("keras.backend").update, optimizer_v1.tf.compat.v1.assign
+        if update is backend.update:
+            return get_updates(*args, **kwargs)
+        with _assigning_with(_assigning_with(plain)(update)):
+            return get_updates(*args, **kwargs)
+
+    return redirecting
+
+
 def _old(base: type[optimizer_v1.Optimizer]) -> type[Optimizer]:
     @spellings.accepting(learning_rate="lr")
     @functools.wraps(base.__init__)
@@ -47,7 +73,7 @@ def _old(base: type[optimizer_v1.Optimizer]) -> type[Optimizer]:
     members = {
         "__init__": init,
         "__module__": __name__,
-        "get_updates": spellings.legacy_get_updates_support(base.get_updates),
+        "get_updates": spellings.legacy_get_updates_support(_through_backend(base.get_updates)),
     }
     return type(base.__name__, (base, Optimizer), members)
 

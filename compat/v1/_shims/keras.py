@@ -98,3 +98,16 @@ def restore_tokenizer(self: object, state: dict[str, Any]) -> None:
         index_word={index: word for word, index in state.get("word_index", {}).items()},
     )
     vars(self).update(state)
+
+
+def with_int32_axes(reduced_shape: Callable[..., tf.Tensor]) -> Callable[..., tf.Tensor]:
+    """Lets a reduction over int64 axes, as in `K.sum(x, np.arange(1, 3))`, have a gradient."""
+
+    @functools.wraps(reduced_shape)
+    def casting(input_shape: tf.Tensor, axes: tf.Tensor) -> tf.Tensor:
+        is_wide = tf.is_tensor(axes) and axes.dtype == tf.int64
+        if is_wide and (known := tf.get_static_value(axes)) is not None:
+            return reduced_shape(input_shape, tf.constant(known, tf.int32))
+        return reduced_shape(input_shape, tf.cast(axes, tf.int32) if is_wide else axes)
+
+    return casting

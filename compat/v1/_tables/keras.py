@@ -103,6 +103,9 @@ PATCHES = [
     Patch(
         "tf_keras.src.preprocessing.text:Tokenizer", {"__setstate__": f"{_SHIMS}:restore_tokenizer"}
     ),
+    Patch(
+        "tensorflow.python.ops.math_ops", wrap={"reduced_shape": f"{_SHIMS}:with_int32_axes"}, api=1
+    ),
     Patch("tf_keras.src.utils.generic_utils", wrap={"func_load": f"{_LAMBDAS}:from_any_python"}),
     Patch(
         "tf_keras.src.layers.core.lambda_layer:Lambda",
