@@ -18,7 +18,7 @@ def test_lambda_with_a_loop_is_named_and_can_be_supplied(tmp_path):
 
         path = sys.argv[1] + "/loop.h5"
         for load in (keras.models.load_model, tf.keras.models.load_model):
-            with pytest.raises(ValueError, match="'swap'.*comprehension.*custom_objects"):
+            with pytest.raises(ValueError, match="'swap'.*inner function.*custom_objects"):
                 load(path)
             model = load(path, custom_objects={"swap": lambda x: x[:, ::-1]})
             assert model.predict(np.array([[1, 2]])).tolist() == [[2, 1]]
