@@ -5,6 +5,7 @@ import os
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.estimator.estimator import _dict_to_str  # Before Estimator has loaded.
 from tensorflow.python.estimator import estimator as estimator_lib
 from tensorflow.python.estimator import training
 from tensorflow.python.estimator.canned import dnn, dnn_linear_combined, head, linear
@@ -70,7 +71,7 @@ print("threshold", stopped.train(input_fn, [hook], steps=9).get_variable_value("
 with tf.Graph().as_default():
     path, hooks = model.latest_checkpoint(), model._convert_eval_steps_to_hooks(3)
     built = model._evaluate_build_graph(input_fn, hooks, path)
-    print("by hand", estimator_lib._dict_to_str(model._evaluate_run(path, *built, "by_hand")))
+    print("by hand", _dict_to_str(model._evaluate_run(path, *built, "by_hand")))
 estimator_lib._write_dict_to_summary("by_hand", {"score": 0.5}, 9)
 print("read back", sorted(early_stopping.read_eval_metrics("by_hand")))
 print("tags", [v.tag for event in early_stopping._summaries("by_hand") for v in event.summary.value])
@@ -118,7 +119,7 @@ with tf.Session(graph=tf.Graph()) as session:
     update, values = estimator_lib._extract_metric_update_ops(metrics)
     session.run(tf.local_variables_initializer())
     session.run(update)
-    print(estimator_lib._dict_to_str(session.run(values)))
+    print(_dict_to_str(session.run(values)))
 
 
 class Profiler(tf.train.ProfilerHook):
