@@ -11,8 +11,8 @@ import tensorflow as tf
 from compat import train
 from compat.estimator.arguments import hook_list
 from compat.estimator.mode_keys import ModeKeys
-from compat.runtime.internals import interception
 from compat.runtime.internals.estimator import get_export_outputs
+from compat.runtime.internals.patches import interception
 
 _Fields = collections.namedtuple(
     "_Fields",

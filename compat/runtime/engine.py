@@ -11,14 +11,15 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime import configuration, placement, tracing
-from compat.runtime.builder import Request
+from compat.runtime import configuration, tracing
 from compat.runtime.internals import execution
-from compat.runtime.interpreter import OpByOp
-from compat.runtime.lowering import Lowered, Lowerer
+from compat.runtime.lowering.builder import Request
+from compat.runtime.lowering.interpreter import OpByOp
+from compat.runtime.lowering.lowerer import Lowered, Lowerer
+from compat.runtime.lowering.pruning import needed_ops
 from compat.runtime.plans import Plan
-from compat.runtime.pruning import needed_ops
-from compat.runtime.state import SessionState
+from compat.runtime.state import placement
+from compat.runtime.state.session_state import SessionState
 
 # The least recently used plan beyond this many is dropped, and its function with it.
 MAX_PLANS = 512

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from compat.runtime import references
-from compat.runtime.internals import execution, graph_mode
+from compat.runtime.internals import execution
+from compat.runtime.internals.patches import graph_mode
 from compat.runtime.logs import warn_once
+from compat.runtime.speedups import references
 
 HOST = "/device:CPU:0"
 # Ops whose output may be, or be part of, their input's buffer.

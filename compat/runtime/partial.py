@@ -9,8 +9,8 @@ from typing import Any
 import tensorflow as tf
 
 from compat.runtime.engine import Engine
+from compat.runtime.lowering.pruning import needed_ops
 from compat.runtime.plans import Plan
-from compat.runtime.pruning import needed_ops
 
 
 class PartialRun:

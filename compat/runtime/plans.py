@@ -9,10 +9,10 @@ import numpy as np
 import tensorflow as tf
 
 from compat.runtime import fetches as fetching
-from compat.runtime.builder import Request
 from compat.runtime.feeds import Feed
 from compat.runtime.internals import execution
-from compat.runtime.lowering import Lowered
+from compat.runtime.lowering.builder import Request
+from compat.runtime.lowering.lowerer import Lowered
 
 
 class Plan:

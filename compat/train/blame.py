@@ -6,8 +6,8 @@ import tensorflow as tf
 
 from compat._types import Feeds, Fetch
 from compat.runtime import feeds, structure
+from compat.runtime.lowering.pruning import needed_ops
 from compat.runtime.plans import Plan
-from compat.runtime.pruning import needed_ops
 from compat.train.protocol import SessionRunArgs
 from compat.train.stepper import Request
 

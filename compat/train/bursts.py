@@ -8,10 +8,10 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from compat.runtime.builder import state_behind
 from compat.runtime.engine import Engine
+from compat.runtime.lowering.builder import state_behind
+from compat.runtime.lowering.pruning import needed_ops
 from compat.runtime.plans import Plan
-from compat.runtime.pruning import needed_ops
 from compat.train.schedule import Schedule
 from compat.train.stepper import Burst
 

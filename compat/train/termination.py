@@ -13,8 +13,8 @@ from typing import Any
 import tensorflow as tf
 
 from compat.runtime import interrupts
-from compat.runtime.builder import INPUT_OPS
 from compat.runtime.logs import logger
+from compat.runtime.lowering.builder import INPUT_OPS
 
 # Half of the time that Kubernetes leaves before it kills, so that there is time left to save.
 STEP_GRACE_SECS = 15.0

@@ -53,7 +53,7 @@ def prepare() -> ModuleType:
         root = _prepare_api_1() if _options.api == 1 else _prepare_api_2()
     if _options.xla or _options.mixed_precision:
         from compat.runtime import configuration
-        from compat.runtime.internals import legacy
+        from compat.runtime.internals.patches import legacy
 
         configuration.set_defaults(xla=_options.xla, mixed_precision=_options.mixed_precision)
         if _options.xla:
@@ -68,7 +68,7 @@ def enter_v1() -> ModuleType:
     with _as_permanent_objects():
         _import_tensorflow_without_keras()
     _adapt_tensorflow()
-    from compat.runtime.internals import legacy
+    from compat.runtime.internals.patches import legacy
 
     legacy.use_v1_behaviour()
     _patches.apply(_tables.patches(api=1))
@@ -108,7 +108,7 @@ def _adapt_tensorflow() -> None:
     """Does what both apis need."""
     from compat import runtime, train
     from compat.runtime import configuration
-    from compat.runtime.internals import legacy, op_building
+    from compat.runtime.internals.patches import legacy, op_building
 
     op_building.install()
     configuration.leave_threading_to_first_step()

@@ -25,7 +25,7 @@ def _apply(patch: Patch) -> None:
         setattr(owner, name, new)
     if isinstance(owner, ModuleType):
         if changes and owner.__name__.startswith("tensorflow"):
-            from compat.runtime.internals import legacy
+            from compat.runtime.internals.patches import legacy
 
             legacy.rebind(changes.values())
         if patch.add:

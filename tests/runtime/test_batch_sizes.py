@@ -5,8 +5,9 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from compat.runtime import Session, batch_sizes
+from compat.runtime import Session
 from compat.runtime.internals import execution
+from compat.runtime.speedups import batch_sizes
 
 v1 = tf.compat.v1
 

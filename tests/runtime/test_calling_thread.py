@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from compat.runtime import Session, configuration, inline, references, registry
+from compat.runtime import Session, configuration
 from compat.runtime.internals import execution
+from compat.runtime.speedups import inline, references, registry
 
 v1 = tf.compat.v1
 

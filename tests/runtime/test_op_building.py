@@ -8,7 +8,7 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from compat.runtime.internals import op_building
+from compat.runtime.internals.patches import op_building
 
 v1 = tf.compat.v1
 

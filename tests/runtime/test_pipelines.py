@@ -5,7 +5,8 @@ import threading
 import pytest
 import tensorflow as tf
 
-from compat.runtime import Session, functions, pipelines, state
+from compat.runtime import Session
+from compat.runtime.state import functions, pipelines, session_state
 
 v1 = tf.compat.v1
 
@@ -36,14 +37,14 @@ def test_which_pipelines_end_unnoticed(graph, pipeline, unnoticed):
 @pytest.mark.parametrize(("pipeline", "awaited"), [(numbers, False), (from_python, True)])
 def test_pipeline_that_is_slow_to_stop(graph, monkeypatch, pipeline, awaited):
     may_stop, stopped = threading.Event(), threading.Event()
-    release = state.SessionState.release_iterators
+    release = session_state.SessionState.release_iterators
 
     def slowly(self):
         may_stop.wait(0.5 if awaited else 60)
         release(self)
         stopped.set()
 
-    monkeypatch.setattr(state.SessionState, "release_iterators", slowly)
+    monkeypatch.setattr(session_state.SessionState, "release_iterators", slowly)
     element = v1.data.make_one_shot_iterator(pipeline()).get_next()
     with Session() as session:
         assert session.run(element) == 1

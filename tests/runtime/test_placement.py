@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from compat import estimator
 from compat.runtime import Session
-from compat.runtime.placement import Placer
+from compat.runtime.state.placement import Placer
 
 v1 = tf.compat.v1
 GPU, CPU = (f"/job:localhost/replica:0/task:0/device:{kind}:0" for kind in ("GPU", "CPU"))

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from compat.runtime import Session, registry
+from compat.runtime import Session
 from compat.runtime.internals import execution
+from compat.runtime.speedups import registry
 
 v1 = tf.compat.v1
 

@@ -6,8 +6,9 @@ import pytest
 import tensorflow as tf
 
 from compat import train
-from compat.runtime import Session, configuration, engine, registry
+from compat.runtime import Session, configuration, engine
 from compat.runtime.internals import execution
+from compat.runtime.speedups import registry
 
 v1 = tf.compat.v1
 pytestmark = pytest.mark.usefixtures("graph")

@@ -11,8 +11,8 @@ from typing import Any
 import tensorflow as tf
 
 from compat._types import FloatLike, Optimizer, OptimizerLike
-from compat.runtime.internals import interception
 from compat.runtime.internals.canned import keras_3_rate
+from compat.runtime.internals.patches import interception
 
 __all__ = ["get_optimizer_instance", "get_optimizer_instance_v2"]
 

@@ -17,7 +17,7 @@ from compat.estimator.distribution import watchdog
 from compat.estimator.run_config import RunConfig
 from compat.runtime.internals import distribution
 from compat.runtime.logs import logger
-from compat.runtime.pruning import needed_ops
+from compat.runtime.lowering.pruning import needed_ops
 
 v1 = tf.compat.v1
 

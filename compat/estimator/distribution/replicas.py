@@ -20,7 +20,7 @@ from compat.estimator.spec import EstimatorSpec
 from compat.estimator.tf2 import replicated
 from compat.runtime.internals import distribution
 from compat.runtime.internals.estimator import fn_args
-from compat.runtime.pruning import needed_ops
+from compat.runtime.lowering.pruning import needed_ops
 
 v1 = tf.compat.v1
 

@@ -23,7 +23,7 @@ from compat.estimator.tf2.twins import (
     is_metric,
     mark_as_metric,
 )
-from compat.runtime.internals import interception
+from compat.runtime.internals.patches import interception
 from compat.runtime.logs import warn_once
 
 

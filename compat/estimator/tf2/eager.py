@@ -18,7 +18,8 @@ from compat.estimator.mode_keys import ModeKeys
 from compat.estimator.spec import EstimatorSpec
 from compat.estimator.tf2.twins import Recording, is_foreign, mark_as_metric
 from compat.runtime import Session
-from compat.runtime.internals import execution, interception
+from compat.runtime.internals import execution
+from compat.runtime.internals.patches import interception
 from compat.train.native.exposing import Exposed
 
 v1 = tf.compat.v1

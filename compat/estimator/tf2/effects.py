@@ -13,8 +13,8 @@ import tensorflow as tf
 
 from compat.estimator.mode_keys import ModeKeys
 from compat.estimator.tf2.twins import Recording, is_metric
-from compat.runtime.internals import interception
-from compat.runtime.pruning import needed_ops
+from compat.runtime.internals.patches import interception
+from compat.runtime.lowering.pruning import needed_ops
 
 v1 = tf.compat.v1
 

@@ -11,7 +11,7 @@ import tensorflow as tf
 from compat.estimator.tf2.effects import accesses, state_of
 from compat.estimator.tf2.twins import Recording
 from compat.runtime.internals import distribution
-from compat.runtime.pruning import needed_ops
+from compat.runtime.lowering.pruning import needed_ops
 
 v1 = tf.compat.v1
 

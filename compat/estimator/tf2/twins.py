@@ -14,7 +14,7 @@ import tensorflow as tf
 
 from compat import train
 from compat.estimator.tf2.names import Names
-from compat.runtime.internals import interception
+from compat.runtime.internals.patches import interception
 
 _KEYS = tf.compat.v1.GraphKeys
 _LARGEST_CONSTANT = 1 << 12

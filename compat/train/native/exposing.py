@@ -15,8 +15,8 @@ from typing import Any, TypeVar
 
 import tensorflow as tf
 
-from compat.runtime.functions import unique_name
 from compat.runtime.internals import execution, training
+from compat.runtime.state.functions import unique_name
 
 _T = TypeVar("_T")
 

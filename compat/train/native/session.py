@@ -13,7 +13,7 @@ import tensorflow as tf
 from compat.runtime import Session, structure, tracing
 from compat.runtime.internals import callbacks as internals
 from compat.runtime.internals import execution
-from compat.runtime.pruning import needed_ops
+from compat.runtime.lowering.pruning import needed_ops
 from compat.train.native.exposing import Exposed
 from compat.train.native.global_step import GlobalStep
 from compat.train.native.shadow import ShadowGraph

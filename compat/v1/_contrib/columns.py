@@ -11,7 +11,7 @@ from typing import Any
 import tensorflow as tf
 
 from compat._types import FeatureColumn, Initializer, Scope
-from compat.runtime.internals import legacy
+from compat.runtime.internals.patches import legacy
 
 v1 = tf.compat.v1
 _columns = v1.feature_column

@@ -6,7 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from compat._types import IntLike, Nest, ShapeLike
-from compat.runtime.internals import legacy
+from compat.runtime.internals.patches import legacy
 
 _data = tf.compat.v1.data
 # A shape for each part of an element, in the element's structure.

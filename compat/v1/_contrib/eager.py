@@ -7,7 +7,7 @@ from typing import Any
 import tensorflow as tf
 
 from compat._types import IntLike, Nest, TensorLike
-from compat.runtime.internals import legacy
+from compat.runtime.internals.patches import legacy
 
 v1 = tf.compat.v1
 

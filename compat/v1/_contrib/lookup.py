@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import tensorflow as tf
 
 from compat._types import TensorLike
-from compat.runtime.internals.legacy import lookup_ops
+from compat.runtime.internals.patches.legacy import lookup_ops
 
 
 class HashTable(tf.compat.v1.lookup.StaticHashTable):

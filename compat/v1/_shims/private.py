@@ -6,7 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime.internals import legacy
+from compat.runtime.internals.patches import legacy
 
 _dense_types: list[type] = []
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime.internals import graph_mode, legacy
+from compat.runtime.internals.patches import graph_mode, legacy
 from compat.v1._shims.behaviour import gradient_counts
 from compat.v1._shims.behaviour.op_counts import (
     Function,

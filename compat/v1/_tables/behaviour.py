@@ -5,7 +5,7 @@ from compat.v1._tables.schema import Patch
 _P = "tensorflow.python"
 _KERAS = "tf_keras.src"
 _SHIMS = "compat.v1._shims.behaviour"
-_GRAPHS = "compat.runtime.internals.graph_mode"
+_GRAPHS = "compat.runtime.internals.patches.graph_mode"
 _PROTOS = f"{_SHIMS}.protos"
 _DIMENSION = f"{_P}.framework.tensor_shape:Dimension"
 

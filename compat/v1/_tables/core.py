@@ -16,8 +16,9 @@ _PACKAGES: dict[str, Row] = {
 }
 _NO_STATS = Missing("Profile the input pipeline with tf.compat.v2.profiler.experimental.")
 _NO_TPU = Missing("TPU embeddings are not supported. Use tf.nn.embedding_lookup.")
+_PATCHED = "compat.runtime.internals.patches.legacy"
 _INPUT_HOOK = "compat.estimator.input_state:CheckpointInputPipelineHook"
-_TENSOR = "compat.runtime.internals.graph_mode:Tensor"
+_TENSOR = "compat.runtime.internals.patches.graph_mode:Tensor"
 _MATMUL = Adapted(f"{_REAL}.matmul", name_position=9)
 _TOP_K = Adapted(f"{_REAL}.nn.top_k", name_position=4)
 _SCATTER_ND = Adapted(f"{_REAL}.scatter_nd", name_position=4)
@@ -53,7 +54,7 @@ MODULES = {
         names={
             "Tensor": _TENSOR,
             "compat": Legacy("tensorflow.compat"),
-            "enable_eager_execution": "compat.runtime.internals.legacy:enable_eager_execution",
+            "enable_eager_execution": f"{_PATCHED}:enable_eager_execution",
             "matmul": _MATMUL,
             "numpy_function": Adapted(f"{_REAL}.numpy_function", name_position=4),
             "scatter_nd": _SCATTER_ND,

@@ -7,7 +7,7 @@ from typing import Any
 import tensorflow as tf
 
 from compat._types import DTypeLike, IntLike, TensorLike
-from compat.runtime.internals import graph_mode
+from compat.runtime.internals.patches import graph_mode
 from compat.v1._shims.behaviour.sizes import as_integer
 
 Op = Callable[..., tf.Tensor]

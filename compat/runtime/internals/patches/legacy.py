@@ -20,7 +20,7 @@ from tensorflow.python.training import (
 )
 from tensorflow.python.util import deprecation, nest, tf_inspect
 
-from compat.runtime.internals import graph_mode
+from compat.runtime.internals.patches import graph_mode
 
 __all__ = ["lookup_ops", "summary_ops_v2", "tf_inspect"]
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime import functions
-from compat.runtime.builder import INPUT_OPS
 from compat.runtime.feeds import HOST
 from compat.runtime.internals import execution
-from compat.runtime.state import SessionState
+from compat.runtime.lowering.builder import INPUT_OPS
+from compat.runtime.state import functions
+from compat.runtime.state.session_state import SessionState
 
 
 def keep_input(definition: Any, state: SessionState) -> None:

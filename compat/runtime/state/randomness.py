@@ -12,8 +12,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime import functions
-from compat.runtime.state import SessionState
+from compat.runtime.state import functions
+from compat.runtime.state.session_state import SessionState
 
 _TWINS = {
     "RandomUniform": "StatefulUniform",

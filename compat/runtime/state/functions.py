@@ -10,8 +10,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime import errors, interrupts, registry
+from compat.runtime import errors, interrupts
 from compat.runtime.internals import execution
+from compat.runtime.speedups import registry
 
 _numbers = itertools.count()
 

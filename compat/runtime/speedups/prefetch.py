@@ -7,8 +7,8 @@ from typing import Any
 import tensorflow as tf
 
 from compat.runtime.feeds import HOST
-from compat.runtime.pipelines import is_only_read
-from compat.runtime.placement import Placer
+from compat.runtime.state.pipelines import is_only_read
+from compat.runtime.state.placement import Placer
 
 _COPIED = (tf.float16, tf.bfloat16, tf.float32, tf.float64, tf.int32, tf.int64, tf.uint8, tf.bool)
 

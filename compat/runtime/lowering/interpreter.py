@@ -17,11 +17,11 @@ import numpy as np
 import tensorflow as tf
 
 from compat.runtime import errors
-from compat.runtime.builder import Request
 from compat.runtime.fetches import ReadAfter
 from compat.runtime.internals import execution
-from compat.runtime.lowering import Lowered
-from compat.runtime.pruning import needed_ops
+from compat.runtime.lowering.builder import Request
+from compat.runtime.lowering.lowerer import Lowered
+from compat.runtime.lowering.pruning import needed_ops
 
 _LIBRARIES = tuple(
     f"{os.sep}{name}{os.sep}" for name in ("tensorflow", "tf_keras", "keras", "tf_slim", "compat")

@@ -9,10 +9,12 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime import functions, references, rewriting
 from compat.runtime.fetches import ReadAfter
 from compat.runtime.internals import execution
-from compat.runtime.pruning import needed_ops
+from compat.runtime.lowering import rewriting
+from compat.runtime.lowering.pruning import needed_ops
+from compat.runtime.speedups import references
+from compat.runtime.state import functions
 
 _ITERATOR_READS = frozenset({"IteratorGetNext", "IteratorGetNextSync"})
 _QUEUE_READS = frozenset({"QueueDequeueV2", "QueueDequeueManyV2", "QueueDequeueUpToV2"})

@@ -8,12 +8,14 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime import batch_sizes, functions, inline, references, registry, rewriting
-from compat.runtime.builder import INPUT_OPS, Builder, Request
 from compat.runtime.configuration import choose_threading, runs_op_by_op
 from compat.runtime.internals import execution
-from compat.runtime.placement import Placer
-from compat.runtime.state import SessionState
+from compat.runtime.lowering import rewriting
+from compat.runtime.lowering.builder import INPUT_OPS, Builder, Request
+from compat.runtime.speedups import batch_sizes, inline, references, registry
+from compat.runtime.state import functions
+from compat.runtime.state.placement import Placer
+from compat.runtime.state.session_state import SessionState
 
 # A function's constants are copied several times on the way to its kernels.
 _LARGE_CONSTANT_BYTES = 1 << 18

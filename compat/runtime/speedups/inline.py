@@ -19,10 +19,11 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime import functions, registry, replay
 from compat.runtime.feeds import HOST
 from compat.runtime.internals import execution
-from compat.runtime.state import SessionState
+from compat.runtime.speedups import registry, replay
+from compat.runtime.state import functions
+from compat.runtime.state.session_state import SessionState
 
 Call = Callable[[list[Any], Any], list[Any]]
 

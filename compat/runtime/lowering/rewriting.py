@@ -8,11 +8,12 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime import functions, pipelines, randomness, registry
 from compat.runtime.internals import execution
-from compat.runtime.placement import Placer
-from compat.runtime.prefetch import Prefetcher, Route
-from compat.runtime.state import SessionState, owns_state
+from compat.runtime.speedups import registry
+from compat.runtime.speedups.prefetch import Prefetcher, Route
+from compat.runtime.state import functions, pipelines, randomness
+from compat.runtime.state.placement import Placer
+from compat.runtime.state.session_state import SessionState, owns_state
 
 _ITERATORS = ("Iterator", "IteratorV2", "OneShotIterator")
 _SESSION_HANDLES = ("GetSessionHandle", "GetSessionHandleV2", "GetSessionTensor")

@@ -15,8 +15,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime import functions
 from compat.runtime.internals import execution
+from compat.runtime.state import functions
 
 _ASSIGNMENTS = {
     "Assign": "AssignVariableOp",

@@ -6,8 +6,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime import functions
 from compat.runtime.internals import execution
+from compat.runtime.state import functions
 
 _PLAIN_STAGES = ("RepeatDataset", "TakeDataset", "SkipDataset")
 # Stages with one input, and no buffer or parallelism that `tf.data` could tune.

@@ -13,7 +13,7 @@ from typing import Any
 import tensorflow as tf
 
 from compat.runtime.internals import execution
-from compat.runtime.pipelines import caches_in_memory, constant, is_only_read
+from compat.runtime.state.pipelines import caches_in_memory, constant, is_only_read
 
 _BATCHING = ("BatchDataset", "BatchDatasetV2", "PaddedBatchDataset", "PaddedBatchDatasetV2")
 _MAPS = ("MapDataset", "ParallelMapDataset", "ParallelMapDatasetV2")

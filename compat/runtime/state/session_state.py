@@ -8,9 +8,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime import functions, pipelines
 from compat.runtime.feeds import HOST
 from compat.runtime.internals import execution
+from compat.runtime.state import functions, pipelines
 
 _REFERENCE_VARIABLES = ("Variable", "VariableV2")
 _STOP_WAIT_SECS = 0.1

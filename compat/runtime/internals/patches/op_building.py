@@ -17,7 +17,7 @@ import tensorflow as tf
 from tensorflow.python.eager import context
 from tensorflow.python.framework import op_callbacks, op_def_library, op_def_registry, ops
 
-from compat.runtime.internals.graph_mode import GRAPH_TENSOR_TYPES
+from compat.runtime.internals.patches.graph_mode import GRAPH_TENSOR_TYPES
 
 _MAX_REMEMBERED = 8192
 _MAX_ITEMS = 8

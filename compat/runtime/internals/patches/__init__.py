@@ -1,0 +1,1 @@
+"""Whatever replaces code of TensorFlow or Keras."""

@@ -1,0 +1,1 @@
+"""Turns part of a graph into a function of the eager runtime."""

@@ -1,0 +1,1 @@
+"""What a session owns: variables, iterators, random streams, functions, and their devices."""
