@@ -25,7 +25,7 @@ from compat.callbacks.passes import Passes, output_arrays
 from compat.callbacks.stateful import ModelState
 from compat.callbacks.steps import Outcome, Steps
 from compat.runtime.logs import warn_once
-from compat.train.termination import TerminationGuard
+from compat.train.sessions.termination import TerminationGuard
 
 
 class Model(ModelState):

@@ -15,8 +15,8 @@ from compat.estimator.estimator import Estimator
 from compat.estimator.history import read_eval_metrics
 from compat.runtime.logs import logger
 from compat.train import checkpoints
-from compat.train.schedule import Alarm, GlobalStepHook
-from compat.train.timer import next_due
+from compat.train.hooks.timer import next_due
+from compat.train.loop.schedule import Alarm, GlobalStepHook
 
 v1 = tf.compat.v1
 

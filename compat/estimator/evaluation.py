@@ -17,7 +17,7 @@ from compat.estimator.run_config import RunConfig
 from compat.estimator.spec import EstimatorSpec, is_metric_object
 from compat.runtime.internals.estimator import eval_step
 from compat.runtime.logs import logger
-from compat.train import summaries
+from compat.train.hooks import summaries
 
 _PROGRESS_LINES = 10
 

@@ -10,7 +10,7 @@ import tensorflow as tf
 from compat import train
 from compat.estimator import arguments, evaluation, graphs
 from compat.estimator.estimator import Estimator
-from compat.train.schedule import Alarm, SleepingHook
+from compat.train.loop.schedule import Alarm, SleepingHook
 
 
 class InMemoryEvaluatorHook(SleepingHook):

@@ -14,8 +14,8 @@ import tensorflow as tf
 from compat import train
 from compat.runtime.logs import logger
 from compat.train.checkpoints import files, state_file
-from compat.train.schedule import Alarm, GlobalStepHook
-from compat.train.timer import next_due
+from compat.train.hooks.timer import next_due
+from compat.train.loop.schedule import Alarm, GlobalStepHook
 
 v1 = tf.compat.v1
 

@@ -11,7 +11,7 @@ import tqdm
 
 from compat import train
 from compat.estimator.run_config import RunConfig
-from compat.train.schedule import Alarm, SleepingHook
+from compat.train.loop.schedule import Alarm, SleepingHook
 
 _REFRESH_SECS = 0.25
 

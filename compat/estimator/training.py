@@ -17,7 +17,7 @@ from compat.estimator.run_config import RunConfig
 from compat.estimator.spec import EstimatorSpec
 from compat.runtime.logs import logger
 from compat.train.hooks.checkpoint_saver import lend_listeners
-from compat.train.schedule import GlobalStepHook
+from compat.train.loop.schedule import GlobalStepHook
 
 _KEYS = tf.compat.v1.GraphKeys
 _SAVERS = (train.CheckpointSaverHook, tf.compat.v1.train.CheckpointSaverHook)

@@ -1,6 +1,5 @@
 """Hooks and monitored sessions, for graphs and for native TensorFlow 2 steps."""
 
-from compat.train.creators import ChiefSessionCreator, SessionCreator, WorkerSessionCreator
 from compat.train.hooks.checkpoint_saver import CheckpointSaverHook, CheckpointSaverListener
 from compat.train.hooks.profiler import ProfilerHook
 from compat.train.hooks.simple import FeedFnHook, FinalOpsHook, GlobalStepWaiterHook
@@ -8,18 +7,19 @@ from compat.train.hooks.step_counter import StepCounterHook
 from compat.train.hooks.stopping import NanLossDuringTrainingError, NanTensorHook, StopAtStepHook
 from compat.train.hooks.summary_saver import SummarySaverHook
 from compat.train.hooks.tensor_logger import LoggingTensorHook
-from compat.train.monitored import MonitoredSession, SingularMonitoredSession
-from compat.train.native.exposing import expose
-from compat.train.protocol import (
+from compat.train.hooks.timer import SecondOrStepTimer
+from compat.train.loop.protocol import (
     SessionRunArgs,
     SessionRunContext,
     SessionRunHook,
     SessionRunValues,
 )
+from compat.train.native.exposing import expose
 from compat.train.scaffold import Scaffold
-from compat.train.session_manager import SessionManager
-from compat.train.timer import SecondOrStepTimer
-from compat.train.training_session import MonitoredTrainingSession
+from compat.train.sessions.creators import ChiefSessionCreator, SessionCreator, WorkerSessionCreator
+from compat.train.sessions.monitored import MonitoredSession, SingularMonitoredSession
+from compat.train.sessions.session_manager import SessionManager
+from compat.train.sessions.training_session import MonitoredTrainingSession
 
 __all__ = [
     "CheckpointSaverHook",

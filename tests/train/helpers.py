@@ -3,7 +3,7 @@ from pathlib import Path
 import tensorflow as tf
 
 from compat import train
-from compat.train.summaries import writer_for
+from compat.train.hooks.summaries import writer_for
 
 
 class Asker(train.SessionRunHook):

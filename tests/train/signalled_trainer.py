@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from compat import train
 from compat.runtime import Session
-from compat.train import termination
+from compat.train.sessions import termination
 
 v1 = tf.compat.v1
 directory, kind, *options = sys.argv[1:]

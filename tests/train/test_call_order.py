@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from compat import train
-from compat.train.loop import HookLoop
-from compat.train.monitored import _MonitoredSession
+from compat.train.loop.hook_loop import HookLoop
+from compat.train.sessions.monitored import _MonitoredSession
 from tests.train.drivers import DRIVERS, Job
 
 ERRORS = {

@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 from compat import train
 from compat.runtime.engine import Engine
 from compat.runtime.internals import execution
-from compat.train import bursts
 from compat.train.checkpoints import graph_text
+from compat.train.loop import bursts
 from tests.train.helpers import events
 
 v1 = tf.compat.v1

@@ -14,15 +14,15 @@ from compat.callbacks.adapters.guest import Guest
 from compat.callbacks.adapters.keras_call import KERAS_EVENTS
 from compat.callbacks.callback import EVENTS, Callback, fire
 from compat.runtime import Session
-from compat.train.graph_stepper import GraphStepper
-from compat.train.loop import HookLoop
-from compat.train.native.shadow import HookScopes, ShadowGraph
-from compat.train.protocol import (
+from compat.train.loop.graph_stepper import GraphStepper
+from compat.train.loop.hook_loop import HookLoop
+from compat.train.loop.protocol import (
     SessionRunArgs,
     SessionRunContext,
     SessionRunHook,
     SessionRunValues,
 )
+from compat.train.native.shadow import HookScopes, ShadowGraph
 
 _KerasCallback: Any = keras.callbacks.Callback
 

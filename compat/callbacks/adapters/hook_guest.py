@@ -13,8 +13,8 @@ from compat.callbacks.network import build_optimizer, is_built
 from compat.callbacks.steps import Outcome
 from compat.callbacks.taps import names_on_offer
 from compat.runtime import tracing
-from compat.train.driver import HookDriver, OpenStep
-from compat.train.protocol import sees_steps
+from compat.train.loop.protocol import sees_steps
+from compat.train.sessions.driver import HookDriver, OpenStep
 
 END_OF_INPUT = (StopIteration, tf.errors.OutOfRangeError)
 

@@ -17,14 +17,14 @@ from compat.callbacks.data import size_of
 from compat.callbacks.steps import Outcome
 from compat.runtime import Session
 from compat.runtime.internals import execution
-from compat.train.monitored import save_after_end
-from compat.train.native.shadow import ShadowGraph
-from compat.train.protocol import (
+from compat.train.loop.protocol import (
     SessionRunArgs,
     SessionRunContext,
     SessionRunHook,
     SessionRunValues,
 )
+from compat.train.native.shadow import ShadowGraph
+from compat.train.sessions.monitored import save_after_end
 
 v1 = tf.compat.v1
 FIND = "auto"

@@ -13,7 +13,7 @@ from compat.estimator.exporters import FinalExporter
 from compat.estimator.train_specs import EvalSpec
 from compat.estimator.training import SavingHook
 from compat.runtime.logs import logger
-from compat.train.schedule import Alarm
+from compat.train.loop.schedule import Alarm
 
 
 class Evaluator:

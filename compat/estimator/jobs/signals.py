@@ -15,7 +15,7 @@ import tensorflow as tf
 from compat import train
 from compat.train import checkpoints
 from compat.train.checkpoints import files
-from compat.train.schedule import Alarm, SleepingHook
+from compat.train.loop.schedule import Alarm, SleepingHook
 
 POLL_SECS = 0.5
 _DONE = "done"

@@ -10,12 +10,12 @@ import tensorflow as tf
 
 from compat._types import Saver, SessionLike
 from compat.runtime.logs import logger
-from compat.train import summaries
 from compat.train.checkpoints import CheckpointStore, GraphWriter
-from compat.train.protocol import SessionRunContext
+from compat.train.hooks import summaries
+from compat.train.hooks.timer import SecondOrStepTimer, next_due
+from compat.train.loop.protocol import SessionRunContext
+from compat.train.loop.schedule import Alarm, GlobalStepHook
 from compat.train.scaffold import Scaffold
-from compat.train.schedule import Alarm, GlobalStepHook
-from compat.train.timer import SecondOrStepTimer, next_due
 
 _SessionLog = tf.compat.v1.SessionLog
 

@@ -10,8 +10,8 @@ import tensorflow as tf
 from compat.runtime.internals import training
 from compat.runtime.logs import logger
 from compat.train.hooks.sampling import SamplingHook
-from compat.train.protocol import SessionRunArgs, SessionRunContext, SessionRunValues
-from compat.train.timer import SecondOrStepTimer
+from compat.train.hooks.timer import SecondOrStepTimer
+from compat.train.loop.protocol import SessionRunArgs, SessionRunContext, SessionRunValues
 
 _RunOptions = tf.compat.v1.RunOptions
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from compat.train.protocol import SessionRunContext
-from compat.train.schedule import Alarm, SleepingHook
-from compat.train.summaries import WritesSummaries
-from compat.train.timer import SecondOrStepTimer, next_due
+from compat.train.hooks.summaries import WritesSummaries
+from compat.train.hooks.timer import SecondOrStepTimer, next_due
+from compat.train.loop.protocol import SessionRunContext
+from compat.train.loop.schedule import Alarm, SleepingHook
 
 
 class SamplingHook(WritesSummaries, SleepingHook):

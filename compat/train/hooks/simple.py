@@ -9,8 +9,8 @@ from typing import Any
 import tensorflow as tf
 
 from compat.runtime.logs import logger
-from compat.train.protocol import SessionRunArgs, SessionRunContext, SessionRunHook
-from compat.train.schedule import Alarm, SleepingHook
+from compat.train.loop.protocol import SessionRunArgs, SessionRunContext, SessionRunHook
+from compat.train.loop.schedule import Alarm, SleepingHook
 
 _POLL_SECS = 0.5
 

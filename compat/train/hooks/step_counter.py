@@ -7,10 +7,10 @@ from typing import Any
 import tensorflow as tf
 
 from compat.runtime.logs import logger
-from compat.train.protocol import SessionRunContext
-from compat.train.schedule import Alarm, GlobalStepHook
-from compat.train.summaries import WritesSummaries
-from compat.train.timer import SecondOrStepTimer, next_due
+from compat.train.hooks.summaries import WritesSummaries
+from compat.train.hooks.timer import SecondOrStepTimer, next_due
+from compat.train.loop.protocol import SessionRunContext
+from compat.train.loop.schedule import Alarm, GlobalStepHook
 
 _MAX_WARNINGS = 5
 _RUNS_BETWEEN_LOOKS = 1000

@@ -7,8 +7,8 @@ from typing import Any
 import tensorflow as tf
 
 from compat.runtime.logs import logger
-from compat.train.protocol import SessionRunArgs, SessionRunContext, SessionRunValues
-from compat.train.schedule import Alarm, GlobalStepHook, SleepingHook, is_nan
+from compat.train.loop.protocol import SessionRunArgs, SessionRunContext, SessionRunValues
+from compat.train.loop.schedule import Alarm, GlobalStepHook, SleepingHook, is_nan
 
 
 class StopAtStepHook(GlobalStepHook):

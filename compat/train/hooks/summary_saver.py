@@ -9,11 +9,11 @@ import numpy as np
 import tensorflow as tf
 
 from compat.runtime.internals import execution
-from compat.train import summaries
+from compat.train.hooks import summaries
 from compat.train.hooks.sampling import SamplingHook
-from compat.train.protocol import SessionRunArgs, SessionRunContext, SessionRunValues
-from compat.train.schedule import Alarm
-from compat.train.timer import SecondOrStepTimer
+from compat.train.hooks.timer import SecondOrStepTimer
+from compat.train.loop.protocol import SessionRunArgs, SessionRunContext, SessionRunValues
+from compat.train.loop.schedule import Alarm
 
 _SessionLog = tf.compat.v1.SessionLog
 

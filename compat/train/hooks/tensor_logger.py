@@ -9,9 +9,9 @@ import numpy as np
 import tensorflow as tf
 
 from compat.runtime.logs import logger
-from compat.train.protocol import SessionRunArgs, SessionRunContext, SessionRunValues
-from compat.train.schedule import Alarm, SleepingHook
-from compat.train.timer import SecondOrStepTimer, next_due
+from compat.train.hooks.timer import SecondOrStepTimer, next_due
+from compat.train.loop.protocol import SessionRunArgs, SessionRunContext, SessionRunValues
+from compat.train.loop.schedule import Alarm, SleepingHook
 
 
 class LoggingTensorHook(SleepingHook):

@@ -9,11 +9,11 @@ import tensorflow as tf
 
 from compat._types import Fetch, Fetches
 from compat.runtime import feeds, structure
+from compat.train.loop.protocol import SessionRunArgs
+from compat.train.loop.schedule import Schedule
+from compat.train.loop.step import Step
+from compat.train.loop.stepper import Burst, Request, Stepper
 from compat.train.native.session import NativeSession
-from compat.train.protocol import SessionRunArgs
-from compat.train.schedule import Schedule
-from compat.train.step import Step
-from compat.train.stepper import Burst, Request, Stepper
 
 
 class NativeStepper(Stepper):

@@ -14,13 +14,13 @@ import tensorflow as tf
 
 from compat.runtime.internals import execution
 from compat.runtime.logs import logger
-from compat.train.creators import ChiefSessionCreator, _ScaffoldCreator
-from compat.train.graph_stepper import GraphStepper
 from compat.train.hooks.checkpoint_saver import CheckpointSaverHook
-from compat.train.loop import HookLoop
-from compat.train.native.creator import NativeSessionCreator
+from compat.train.loop.graph_stepper import GraphStepper
+from compat.train.loop.hook_loop import HookLoop
 from compat.train.native.stepper import NativeStepper
-from compat.train.termination import TerminationGuard
+from compat.train.sessions.creators import ChiefSessionCreator, _ScaffoldCreator
+from compat.train.sessions.native_creator import NativeSessionCreator
+from compat.train.sessions.termination import TerminationGuard
 
 _M = TypeVar("_M", bound="_MonitoredSession")
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import tensorflow as tf
 
 from compat._types import Feeds
-from compat.train.protocol import SessionRunArgs, SessionRunContext, SessionRunHook
+from compat.train.loop.protocol import SessionRunArgs, SessionRunContext, SessionRunHook
 
 RunOptions: TypeAlias = tf.compat.v1.RunOptions
 RunMetadata: TypeAlias = tf.compat.v1.RunMetadata

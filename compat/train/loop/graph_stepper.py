@@ -11,11 +11,11 @@ from compat._types import Fetch, Fetches, SessionLike
 from compat.runtime import structure
 from compat.runtime.fetches import ReadAfter
 from compat.runtime.session import local_engine
-from compat.train import blame, bursts
-from compat.train.protocol import SessionRunArgs
-from compat.train.schedule import Schedule
-from compat.train.step import Step
-from compat.train.stepper import Burst, Request, Stepper
+from compat.train.loop import blame, bursts
+from compat.train.loop.protocol import SessionRunArgs
+from compat.train.loop.schedule import Schedule
+from compat.train.loop.step import Step
+from compat.train.loop.stepper import Burst, Request, Stepper
 
 
 class GraphStepper(Stepper):

@@ -9,13 +9,13 @@ from typing import Any
 import tensorflow as tf
 
 from compat.runtime import structure
-from compat.train.creators import ChiefSessionCreator
-from compat.train.loop import HookLoop
-from compat.train.monitored import _MonitoredSession
-from compat.train.native.creator import NativeSessionCreator
+from compat.train.loop.hook_loop import HookLoop
+from compat.train.loop.step import Step
 from compat.train.native.exposing import Exposed
 from compat.train.scaffold import Scaffold
-from compat.train.step import Step
+from compat.train.sessions.creators import ChiefSessionCreator
+from compat.train.sessions.monitored import _MonitoredSession
+from compat.train.sessions.native_creator import NativeSessionCreator
 
 
 @dataclass

@@ -10,9 +10,9 @@ from typing import Any, Protocol
 import tensorflow as tf
 
 from compat._types import Fetch, Fetches, SessionLike
-from compat.train.protocol import SessionRunArgs, SessionRunHook
-from compat.train.schedule import Schedule
-from compat.train.step import Step
+from compat.train.loop.protocol import SessionRunArgs, SessionRunHook
+from compat.train.loop.schedule import Schedule
+from compat.train.loop.step import Step
 
 Request = tuple[SessionRunHook, SessionRunArgs]
 

@@ -9,12 +9,12 @@ from typing import Any
 import tensorflow as tf
 
 from compat.runtime.internals import distribution
-from compat.train.creators import ChiefSessionCreator, WorkerSessionCreator
 from compat.train.hooks.checkpoint_saver import CheckpointSaverHook
 from compat.train.hooks.step_counter import StepCounterHook
 from compat.train.hooks.summary_saver import SummarySaverHook
-from compat.train.monitored import MonitoredSession, checked_hooks
 from compat.train.scaffold import Scaffold
+from compat.train.sessions.creators import ChiefSessionCreator, WorkerSessionCreator
+from compat.train.sessions.monitored import MonitoredSession, checked_hooks
 
 USE_DEFAULT: Any = object()
 

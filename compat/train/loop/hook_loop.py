@@ -10,16 +10,16 @@ import tensorflow as tf
 
 from compat._types import Feeds, Fetches
 from compat.runtime import errors
-from compat.train.protocol import (
+from compat.train.loop.protocol import (
     SessionRunArgs,
     SessionRunContext,
     SessionRunHook,
     SessionRunValues,
     sees_steps,
 )
-from compat.train.schedule import Schedule
-from compat.train.step import RunMetadata, RunOptions, Step
-from compat.train.stepper import Burst, Stepper
+from compat.train.loop.schedule import Schedule
+from compat.train.loop.step import RunMetadata, RunOptions, Step
+from compat.train.loop.stepper import Burst, Stepper
 
 
 class HookLoop:

@@ -12,8 +12,8 @@ from compat.runtime.engine import Engine
 from compat.runtime.lowering.builder import state_behind
 from compat.runtime.lowering.pruning import needed_ops
 from compat.runtime.plans import Plan
-from compat.train.schedule import Schedule
-from compat.train.stepper import Burst
+from compat.train.loop.schedule import Schedule
+from compat.train.loop.stepper import Burst
 
 # How far the host may run ahead of an accelerator before it reads the steps' results.
 MAX_UNREAD = 32

@@ -8,8 +8,8 @@ from compat._types import Feeds, Fetch
 from compat.runtime import feeds, structure
 from compat.runtime.lowering.pruning import needed_ops
 from compat.runtime.plans import Plan
-from compat.train.protocol import SessionRunArgs
-from compat.train.stepper import Request
+from compat.train.loop.protocol import SessionRunArgs
+from compat.train.loop.stepper import Request
 
 
 def part_at_fault(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from compat._types import Fetch
-from compat.train.protocol import (
+from compat.train.loop.protocol import (
     SessionRunArgs,
     SessionRunContext,
     SessionRunHook,

@@ -8,7 +8,7 @@ from typing import Any
 import tensorflow as tf
 
 from compat.train.scaffold import Scaffold
-from compat.train.session_manager import SessionManager
+from compat.train.sessions.session_manager import SessionManager
 
 
 class SessionCreator(metaclass=abc.ABCMeta):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from compat.train.schedule import Alarm
+from compat.train.loop.schedule import Alarm
 
 
 class SecondOrStepTimer:

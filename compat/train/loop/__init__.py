@@ -1,0 +1,1 @@
+"""The hook protocol, and the one loop that calls hooks around steps."""

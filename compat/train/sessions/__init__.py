@@ -1,0 +1,1 @@
+"""Monitored sessions: how they are created, recover and end."""
