@@ -1,7 +1,6 @@
 """`tf.estimator` as of TensorFlow 2.15. The 1.15 flavour is `compat.estimator.v1`."""
 
 from compat.estimator import experimental, export
-from compat.estimator.best_checkpoints import BestCheckpoints
 from compat.estimator.canned.baseline import BaselineClassifierV2 as BaselineClassifier
 from compat.estimator.canned.baseline import BaselineEstimatorV2 as BaselineEstimator
 from compat.estimator.canned.baseline import BaselineRegressorV2 as BaselineRegressor
@@ -20,8 +19,11 @@ from compat.estimator.canned.dnn import DNNRegressorV2 as DNNRegressor
 from compat.estimator.canned.linear import LinearClassifierV2 as LinearClassifier
 from compat.estimator.canned.linear import LinearEstimatorV2 as LinearEstimator
 from compat.estimator.canned.linear import LinearRegressorV2 as LinearRegressor
+from compat.estimator.config.mode_keys import ModeKeys
+from compat.estimator.config.run_config import RunConfig
+from compat.estimator.config.spec import EstimatorSpec
+from compat.estimator.config.warm_start import VocabInfo, WarmStartSettings
 from compat.estimator.estimator import Estimator
-from compat.estimator.exporters import BestExporter, Exporter, FinalExporter, LatestExporter
 from compat.estimator.extenders import add_metrics
 from compat.estimator.heads.base import Head
 from compat.estimator.heads.multi import MultiHead
@@ -38,13 +40,11 @@ from compat.estimator.inputs.parsing import (
     regressor_parse_example_spec,
 )
 from compat.estimator.jobs import train_and_evaluate
+from compat.estimator.jobs.best_checkpoints import BestCheckpoints
+from compat.estimator.jobs.exporters import BestExporter, Exporter, FinalExporter, LatestExporter
+from compat.estimator.jobs.train_specs import EvalSpec, TrainSpec
 from compat.estimator.keras_models import model_to_estimator_v2 as model_to_estimator
-from compat.estimator.mode_keys import ModeKeys
-from compat.estimator.predictor import Predictor
-from compat.estimator.run_config import RunConfig
-from compat.estimator.spec import EstimatorSpec
-from compat.estimator.train_specs import EvalSpec, TrainSpec
-from compat.estimator.warm_start import VocabInfo, WarmStartSettings
+from compat.estimator.running.predictor import Predictor
 from compat.train import (
     CheckpointSaverHook,
     CheckpointSaverListener,

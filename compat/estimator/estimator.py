@@ -11,18 +11,21 @@ from typing import Any, TypeVar
 import tensorflow as tf
 
 from compat import train
-from compat.estimator import arguments, evaluation, graphs, prediction, training, warm_start
-from compat.estimator.arguments import Path, path_text
-from compat.estimator.cluster import TaskType
-from compat.estimator.distribution import replicas, strategies
+from compat.estimator.building import graphs
+from compat.estimator.building.distribution import replicas, strategies
+from compat.estimator.building.metrics import metric_ops
+from compat.estimator.building.recipe import Recipe
+from compat.estimator.building.tf2 import calling
+from compat.estimator.config import arguments, warm_start
+from compat.estimator.config.arguments import Path, path_text
+from compat.estimator.config.cluster import TaskType
+from compat.estimator.config.mode_keys import ModeKeys
+from compat.estimator.config.run_config import RunConfig, default_session_config
+from compat.estimator.config.spec import EstimatorSpec
 from compat.estimator.export import saved_model
-from compat.estimator.input_state import CheckpointInputPipelineHook
-from compat.estimator.mode_keys import ModeKeys
-from compat.estimator.predictor import Predictor
-from compat.estimator.recipe import Recipe
-from compat.estimator.run_config import RunConfig, default_session_config
-from compat.estimator.spec import EstimatorSpec
-from compat.estimator.tf2 import building
+from compat.estimator.hooks.input_state import CheckpointInputPipelineHook
+from compat.estimator.running import evaluation, prediction, training
+from compat.estimator.running.predictor import Predictor
 from compat.runtime.internals.estimator import fn_args
 from compat.runtime.logs import logger
 from compat.train import checkpoints
@@ -62,7 +65,7 @@ class Estimator:
         self._eval_distribution = self._config.eval_distribute
         self._device_fn = graphs.device_function(self._config)
         self._model_fn = model_fn
-        self._params: Any = building.copy_params(params or {})
+        self._params: Any = calling.copy_params(params or {})
         logger.info("Using config: %s", vars(self._config))
 
     @property
@@ -78,7 +81,7 @@ class Estimator:
     @property
     def params(self) -> Any:
         """A deep copy of the `params` given at construction."""
-        return building.copy_params(self._params)
+        return calling.copy_params(self._params)
 
     @property
     def model_fn(self) -> _Function:
@@ -366,7 +369,7 @@ class Estimator:
             )
             return self._as_estimator_spec(result)
 
-        spec = building.build(call, features, labels, self._config, self.latest_checkpoint)
+        spec = calling.build(call, features, labels, self._config, self.latest_checkpoint)
         logger.info("Done calling model_fn.")
         return spec
 
@@ -379,7 +382,7 @@ class Estimator:
         mode = ModeKeys.EVAL
         features, labels, input_hooks = self._get_features_and_labels_from_input_fn(input_fn, mode)
         spec = self._call_model_fn(features, labels, mode, config)
-        return spec.scaffold, spec.evaluation_hooks, input_hooks, *evaluation.metric_ops(spec)
+        return spec.scaffold, spec.evaluation_hooks, input_hooks, *metric_ops(spec)
 
     def _convert_train_steps_to_hooks(self, steps: int | None, max_steps: int | None) -> list[Any]:
         if steps is None and max_steps is None:

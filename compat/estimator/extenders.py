@@ -8,10 +8,10 @@ from typing import Any
 import tensorflow as tf
 
 from compat.estimator import export
-from compat.estimator.arguments import call_by_name
+from compat.estimator.config.arguments import call_by_name
+from compat.estimator.config.mode_keys import ModeKeys
+from compat.estimator.config.spec import EstimatorSpec
 from compat.estimator.estimator import Estimator
-from compat.estimator.mode_keys import ModeKeys
-from compat.estimator.spec import EstimatorSpec
 from compat.runtime.internals.estimator import fn_args
 
 __all__ = ["add_metrics", "call_logit_fn", "clip_gradients_by_norm", "forward_features"]

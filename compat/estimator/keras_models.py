@@ -13,12 +13,12 @@ import tensorflow as tf
 
 from compat import runtime, train
 from compat.estimator import export
-from compat.estimator.arguments import Path
+from compat.estimator.config.arguments import Path
+from compat.estimator.config.mode_keys import ModeKeys
+from compat.estimator.config.run_config import RunConfig
+from compat.estimator.config.spec import EstimatorSpec
+from compat.estimator.config.warm_start import WarmStartSettings
 from compat.estimator.estimator import Estimator
-from compat.estimator.mode_keys import ModeKeys
-from compat.estimator.run_config import RunConfig
-from compat.estimator.spec import EstimatorSpec
-from compat.estimator.warm_start import WarmStartSettings
 from compat.runtime.internals import canned as internals
 from compat.runtime.logs import logger
 from compat.train import checkpoints

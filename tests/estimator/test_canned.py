@@ -11,8 +11,8 @@ import tensorflow as tf
 
 from compat import estimator
 from compat.estimator import v1
-from compat.estimator.canned import columns, optimizers
-from compat.estimator.heads import contrib
+from compat.estimator.canned import columns
+from compat.estimator.heads import contrib, optimizers
 from tests import programs
 
 fc = tf.feature_column

@@ -10,8 +10,8 @@ import tensorflow as tf
 
 from compat import train
 from compat.estimator import Estimator, EvalSpec, RunConfig, TrainSpec, train_and_evaluate
-from compat.estimator.distribution import lockstep
-from compat.estimator.history import read_eval_metrics
+from compat.estimator.building.distribution import lockstep
+from compat.estimator.jobs.history import read_eval_metrics
 from compat.train import checkpoints
 from tests.estimator import replicated_models as models
 from tests.estimator.clusters import Cluster, free_addresses

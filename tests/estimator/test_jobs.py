@@ -7,12 +7,12 @@ import tensorflow as tf
 
 from compat import train
 from compat.estimator import Estimator, EstimatorSpec, EvalSpec, ModeKeys, RunConfig, TrainSpec
-from compat.estimator import early_stopping as stopping
-from compat.estimator.best_checkpoints import BestCheckpoints
-from compat.estimator.exporters import BestExporter
-from compat.estimator.history import read_eval_metrics
-from compat.estimator.input_state import CheckpointInputPipelineHook
+from compat.estimator.hooks.input_state import CheckpointInputPipelineHook
+from compat.estimator.jobs import early_stopping as stopping
 from compat.estimator.jobs import train_and_evaluate
+from compat.estimator.jobs.best_checkpoints import BestCheckpoints
+from compat.estimator.jobs.exporters import BestExporter
+from compat.estimator.jobs.history import read_eval_metrics
 from tests.estimator import models
 
 v1 = tf.compat.v1

@@ -285,7 +285,9 @@ def test_a_metric_made_outside_starts_each_evaluation_from_nothing(tmp_path):
 
 
 def test_loss_scaling_leaves_the_checkpoint_as_it_was(tmp_path, monkeypatch):
-    monkeypatch.setattr("compat.estimator.precision.needs_loss_scale", lambda config: True)
+    monkeypatch.setattr(
+        "compat.estimator.building.tf2.precision.needs_loss_scale", lambda config: True
+    )
     names = []
 
     class Locals(train.SessionRunHook):

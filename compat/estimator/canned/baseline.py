@@ -5,15 +5,15 @@ from __future__ import annotations
 import tensorflow as tf
 
 from compat._types import Features, OptimizerLike
-from compat.estimator.arguments import Path
 from compat.estimator.canned import model, networks
+from compat.estimator.config.arguments import Path
+from compat.estimator.config.run_config import RunConfig
 from compat.estimator.estimator import Estimator
 from compat.estimator.heads import single, v1
 from compat.estimator.heads.base import SUM_OVER_BATCH_SIZE
 from compat.estimator.heads.checks import WeightColumn
 from compat.estimator.heads.classification import Vocabulary
 from compat.estimator.heads.v1 import AnyHead
-from compat.estimator.run_config import RunConfig
 
 __all__ = [
     "BaselineClassifier",

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from typing import NoReturn
 
 from compat._types import FeatureColumn, InputFn
-from compat.estimator.arguments import Path
+from compat.estimator.config.arguments import Path
+from compat.estimator.config.run_config import RunConfig
 from compat.estimator.estimator import Estimator
 from compat.estimator.heads.checks import WeightColumn
 from compat.estimator.heads.v1 import AnyHead
-from compat.estimator.run_config import RunConfig
 from compat.train import SessionRunHook
 
 __all__ = ["BoostedTreesClassifier", "BoostedTreesEstimator", "BoostedTreesRegressor"]

@@ -8,18 +8,18 @@ from typing import Any
 import tensorflow as tf
 
 from compat._types import Activation, FeatureColumn, Features, ModelFn, OptimizerLike, Partitioner
-from compat.estimator.arguments import Path
 from compat.estimator.canned import model, networks
 from compat.estimator.canned.dnn import DeepTower, deep
 from compat.estimator.canned.linear import LinearTower, capped_rate
 from compat.estimator.canned.model import WarmStart
+from compat.estimator.config.arguments import Path
+from compat.estimator.config.run_config import RunConfig
 from compat.estimator.estimator import Estimator
 from compat.estimator.heads import single, v1
 from compat.estimator.heads.base import SUM_OVER_BATCH_SIZE
 from compat.estimator.heads.checks import WeightColumn
 from compat.estimator.heads.classification import Vocabulary
 from compat.estimator.heads.v1 import AnyHead
-from compat.estimator.run_config import RunConfig
 
 __all__ = [
     "DNNLinearCombinedClassifier",

@@ -12,11 +12,11 @@ import tensorflow as tf
 from compat import train
 from compat._types import FeatureColumn, Features, InputFn, TensorLike
 from compat.estimator import export
-from compat.estimator.arguments import Path
 from compat.estimator.canned.model import column_list
+from compat.estimator.config.arguments import Path
+from compat.estimator.config.run_config import RunConfig
+from compat.estimator.config.spec import EstimatorSpec
 from compat.estimator.estimator import Estimator
-from compat.estimator.run_config import RunConfig
-from compat.estimator.spec import EstimatorSpec
 from compat.runtime import Session
 from compat.runtime.internals.canned import OrderedKMeans, clustering_ops
 

@@ -10,11 +10,14 @@ from typing import Any
 import tensorflow as tf
 
 from compat._types import FeatureColumn, Features, Labels, ModelFn, OptimizerLike, Partitioner
-from compat.estimator.arguments import Path
 from compat.estimator.canned import model, networks
 from compat.estimator.canned.columns import LinearModel
 from compat.estimator.canned.model import WarmStart
 from compat.estimator.canned.sdca import LinearSDCA
+from compat.estimator.config.arguments import Path
+from compat.estimator.config.mode_keys import ModeKeys
+from compat.estimator.config.run_config import RunConfig
+from compat.estimator.config.spec import EstimatorSpec
 from compat.estimator.estimator import Estimator
 from compat.estimator.heads import single, v1
 from compat.estimator.heads.base import SUM_OVER_BATCH_SIZE
@@ -22,9 +25,6 @@ from compat.estimator.heads.checks import WeightColumn
 from compat.estimator.heads.classification import Binary, Vocabulary
 from compat.estimator.heads.task import Regression
 from compat.estimator.heads.v1 import AnyHead
-from compat.estimator.mode_keys import ModeKeys
-from compat.estimator.run_config import RunConfig
-from compat.estimator.spec import EstimatorSpec
 from compat.runtime.internals.canned import is_feature_column_v2
 
 __all__ = [

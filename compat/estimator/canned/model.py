@@ -23,14 +23,13 @@ from compat._types import (
     OptimizerLike,
     Partitioner,
 )
-from compat.estimator.arguments import Path
-from compat.estimator.canned import optimizers
-from compat.estimator.heads import base
+from compat.estimator.config.arguments import Path
+from compat.estimator.config.mode_keys import ModeKeys
+from compat.estimator.config.run_config import RunConfig
+from compat.estimator.config.spec import EstimatorSpec
+from compat.estimator.config.warm_start import WarmStartSettings
+from compat.estimator.heads import base, optimizers
 from compat.estimator.heads.v1 import AnyHead
-from compat.estimator.mode_keys import ModeKeys
-from compat.estimator.run_config import RunConfig
-from compat.estimator.spec import EstimatorSpec
-from compat.estimator.warm_start import WarmStartSettings
 from compat.runtime.internals.canned import SharedEmbeddingColumn
 from compat.runtime.logs import warn_once
 

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from compat._types import Activation, FeatureColumn, Features, Initializer, Partitioner, ShapeLike
 from compat.estimator.canned import columns
-from compat.estimator.mode_keys import ModeKeys
+from compat.estimator.config.mode_keys import ModeKeys
 
 _MOMENTUM = 0.999
 _EPSILON = 1e-3

@@ -8,19 +8,18 @@ from typing import Any
 import tensorflow as tf
 
 from compat._types import FeatureColumn, Features, Labels, Optimizer, OptimizerLike
-from compat.estimator.arguments import Path
-from compat.estimator.canned import optimizers
 from compat.estimator.canned.model import column_list
+from compat.estimator.config.arguments import Path
+from compat.estimator.config.mode_keys import ModeKeys
+from compat.estimator.config.run_config import RunConfig
+from compat.estimator.config.spec import EstimatorSpec
 from compat.estimator.estimator import Estimator
-from compat.estimator.heads import single
+from compat.estimator.heads import optimizers, single
 from compat.estimator.heads.base import SUM_OVER_BATCH_SIZE
 from compat.estimator.heads.checks import WeightColumn
 from compat.estimator.heads.classification import Vocabulary
 from compat.estimator.heads.sequential import SequentialHeadWrapper
 from compat.estimator.heads.v1 import AnyHead
-from compat.estimator.mode_keys import ModeKeys
-from compat.estimator.run_config import RunConfig
-from compat.estimator.spec import EstimatorSpec
 from compat.runtime.internals.canned import keras_dense_features
 
 __all__ = ["USE_DEFAULT", "RNNClassifier", "RNNEstimator"]

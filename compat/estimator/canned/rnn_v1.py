@@ -8,15 +8,15 @@ from typing import Any
 import tensorflow as tf
 
 from compat._types import FeatureColumn, Features, Labels, OptimizerLike, Partitioner
-from compat.estimator.arguments import Path
-from compat.estimator.canned import model, optimizers, rnn
+from compat.estimator.canned import model, rnn
+from compat.estimator.config.arguments import Path
+from compat.estimator.config.run_config import RunConfig
+from compat.estimator.config.spec import EstimatorSpec
 from compat.estimator.estimator import Estimator
 from compat.estimator.extenders import clip_gradients_by_norm
-from compat.estimator.heads import contrib, v1
+from compat.estimator.heads import contrib, optimizers, v1
 from compat.estimator.heads.checks import WeightColumn
 from compat.estimator.heads.classification import Vocabulary
-from compat.estimator.run_config import RunConfig
-from compat.estimator.spec import EstimatorSpec
 from compat.runtime.internals.canned import keras_legacy, old_sequence_tensor
 
 __all__ = ["RNNClassifier", "RNNEstimator"]

@@ -10,9 +10,9 @@ from typing import Any
 import tensorflow as tf
 
 from compat import train
-from compat.estimator import graphs
-from compat.estimator.mode_keys import ModeKeys
-from compat.estimator.recipe import Recipe
+from compat.estimator.building import graphs
+from compat.estimator.building.recipe import Recipe
+from compat.estimator.config.mode_keys import ModeKeys
 from compat.runtime import Session
 from compat.runtime.internals import estimator as internals
 from compat.runtime.logs import logger

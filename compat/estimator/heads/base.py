@@ -9,10 +9,10 @@ from typing import Any
 import tensorflow as tf
 
 from compat._types import Features, Labels, Optimizer
-from compat.estimator.canned import optimizers
+from compat.estimator.config.spec import EstimatorSpec
+from compat.estimator.heads import optimizers
 from compat.estimator.heads.keys import MetricKeys, with_head_name
 from compat.estimator.heads.task import Function
-from compat.estimator.spec import EstimatorSpec
 
 SUM_OVER_BATCH_SIZE = "sum_over_batch_size"
 

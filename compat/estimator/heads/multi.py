@@ -9,6 +9,8 @@ import tensorflow as tf
 
 from compat._types import Features, Labels, Optimizer
 from compat.estimator import export
+from compat.estimator.config.mode_keys import ModeKeys
+from compat.estimator.config.spec import EstimatorSpec
 from compat.estimator.heads import base, checks, v1
 from compat.estimator.heads.keys import (
     DEFAULT_SERVING_KEY,
@@ -17,8 +19,6 @@ from compat.estimator.heads.keys import (
     with_head_name,
 )
 from compat.estimator.heads.task import Function
-from compat.estimator.mode_keys import ModeKeys
-from compat.estimator.spec import EstimatorSpec
 
 # All heads' columns side by side, or each head's own by its name.
 Logits: TypeAlias = tf.Tensor | Mapping[str, tf.Tensor]

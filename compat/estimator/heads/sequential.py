@@ -8,11 +8,11 @@ from typing import Any
 import tensorflow as tf
 
 from compat._types import Features, Labels
+from compat.estimator.config.mode_keys import ModeKeys
+from compat.estimator.config.spec import EstimatorSpec
 from compat.estimator.heads import checks
 from compat.estimator.heads.base import Head
 from compat.estimator.heads.multi import MultiHead
-from compat.estimator.mode_keys import ModeKeys
-from compat.estimator.spec import EstimatorSpec
 
 
 class SequentialHeadWrapper(Head):

@@ -8,14 +8,14 @@ from typing import Any
 import tensorflow as tf
 
 from compat._types import Features, Labels, Optimizer
+from compat.estimator.config.mode_keys import ModeKeys
+from compat.estimator.config.spec import EstimatorSpec
 from compat.estimator.heads import base, classification
 from compat.estimator.heads.base import SUM_OVER_BATCH_SIZE, Head
 from compat.estimator.heads.checks import WeightColumn
 from compat.estimator.heads.classification import Vocabulary
 from compat.estimator.heads.keys import MetricKeys
 from compat.estimator.heads.task import Function, Regression, Task, logistic_loss, poisson_loss
-from compat.estimator.mode_keys import ModeKeys
-from compat.estimator.spec import EstimatorSpec
 
 __all__ = [
     "BinaryClassHead",

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from compat._types import Features, Labels
 from compat.estimator import export
-from compat.estimator.arguments import call_by_name
+from compat.estimator.config.arguments import call_by_name
 from compat.estimator.heads import checks, keys
 from compat.estimator.heads.checks import WeightColumn
 from compat.estimator.heads.keys import MetricKeys, PredictionKeys

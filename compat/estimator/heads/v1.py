@@ -9,12 +9,12 @@ from typing import Any
 import tensorflow as tf
 
 from compat._types import Features, Labels
+from compat.estimator.config.mode_keys import ModeKeys
+from compat.estimator.config.spec import EstimatorSpec
 from compat.estimator.heads import base, classification, keys, measures
 from compat.estimator.heads.checks import WeightColumn
 from compat.estimator.heads.classification import Vocabulary
 from compat.estimator.heads.task import Function, Regression, Scored, Task
-from compat.estimator.mode_keys import ModeKeys
-from compat.estimator.spec import EstimatorSpec
 
 __all__ = [
     "_CLASSIFY_SERVING_KEY",

@@ -9,9 +9,9 @@ from typing import Any
 
 from compat import train
 from compat.estimator.estimator import Estimator
-from compat.estimator.exporters import FinalExporter
-from compat.estimator.train_specs import EvalSpec
-from compat.estimator.training import SavingHook
+from compat.estimator.jobs.exporters import FinalExporter
+from compat.estimator.jobs.train_specs import EvalSpec
+from compat.estimator.running.training import SavingHook
 from compat.runtime.logs import logger
 from compat.train.loop.schedule import Alarm
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.estimator.cluster import TaskType
-from compat.estimator.distribution import strategies
+from compat.estimator.building.distribution import strategies
+from compat.estimator.config.cluster import TaskType
 from compat.estimator.estimator import Estimator
 from compat.estimator.jobs.evaluators import EvaluationListener, Evaluator, SaveForEvaluationHook
 from compat.estimator.jobs.signals import POLL_SECS, Signals, StopWithChiefHook, wait_until
-from compat.estimator.train_specs import EvalSpec, TrainSpec
+from compat.estimator.jobs.train_specs import EvalSpec, TrainSpec
 from compat.runtime.logs import logger
 from compat.train import checkpoints
 from compat.train.checkpoints import state_file

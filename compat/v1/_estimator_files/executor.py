@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from compat import train
-from compat.estimator import Estimator, EvalSpec, RunConfig, TrainSpec, arguments
-from compat.estimator.cluster import TaskType
-from compat.estimator.distribution import strategies
+from compat.estimator import Estimator, EvalSpec, RunConfig, TrainSpec
+from compat.estimator.building.distribution import strategies
+from compat.estimator.config import arguments
+from compat.estimator.config.cluster import TaskType
 from compat.estimator.jobs import evaluators, tasks
 from compat.runtime import Session
 

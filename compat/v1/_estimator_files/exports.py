@@ -8,7 +8,7 @@ from typing import Any
 import tensorflow as tf
 
 from compat._types import Features, InputFn
-from compat.estimator import graphs
+from compat.estimator.building import graphs
 from compat.estimator.export import receivers
 
 _SINGLE_TENSOR_DEFAULT_NAMES = {"feature": "feature", "label": "label", "receiver_tensor": "input"}

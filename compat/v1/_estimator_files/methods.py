@@ -10,9 +10,11 @@ import tensorflow as tf
 
 from compat import train
 from compat._types import InputFn, Nest
-from compat.estimator import arguments, evaluation, graphs, prediction
+from compat.estimator.building import graphs
+from compat.estimator.config import arguments
+from compat.estimator.config.spec import is_metric_object
 from compat.estimator.estimator import Estimator
-from compat.estimator.spec import is_metric_object
+from compat.estimator.running import evaluation, prediction
 from compat.train import checkpoints
 
 v1 = tf.compat.v1

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 import tensorflow as tf
 
 from compat import train
-from compat.estimator import Estimator, early_stopping, history
+from compat.estimator import Estimator
+from compat.estimator.jobs import early_stopping, history
 
 
 class _StopOnPredicateHook(early_stopping._DecidingHook):

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from compat.estimator import arguments, estimator, graphs
+from compat.estimator import estimator
+from compat.estimator.building import graphs
+from compat.estimator.config import arguments
 from compat.train.checkpoints import latest_step
 
 _load_global_step_from_checkpoint_dir = latest_step

@@ -6,7 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.estimator.arguments import call_by_name
+from compat.estimator.config.arguments import call_by_name
 from compat.estimator.export import ClassificationOutput
 from compat.estimator.heads import base, checks
 from compat.estimator.heads.keys import MetricKeys

@@ -17,7 +17,7 @@ _PACKAGES: dict[str, Row] = {
 _NO_STATS = Missing("Profile the input pipeline with tf.compat.v2.profiler.experimental.")
 _NO_TPU = Missing("TPU embeddings are not supported. Use tf.nn.embedding_lookup.")
 _PATCHED = "compat.runtime.internals.patches.legacy"
-_INPUT_HOOK = "compat.estimator.input_state:CheckpointInputPipelineHook"
+_INPUT_HOOK = "compat.estimator.hooks.input_state:CheckpointInputPipelineHook"
 _TENSOR = "compat.runtime.internals.patches.graph_mode:Tensor"
 _MATMUL = Adapted(f"{_REAL}.matmul", name_position=9)
 _TOP_K = Adapted(f"{_REAL}.nn.top_k", name_position=4)

@@ -59,7 +59,7 @@ _RECEIVERS = {
     ),
 }
 _EARLY_STOPPING = rows(
-    f"{_OURS}.early_stopping",
+    f"{_OURS}.jobs.early_stopping",
     """make_early_stopping_hook read_eval_metrics stop_if_higher_hook stop_if_lower_hook
     stop_if_no_decrease_hook stop_if_no_increase_hook""",
 )
@@ -111,7 +111,7 @@ _FILES: dict[str, dict[str, Row]] = {
     },
     "canned.metric_keys": rows(f"{_OURS}.heads.keys", "MetricKeys"),
     "canned.optimizers": rows(
-        f"{_OURS}.canned.optimizers", "get_optimizer_instance get_optimizer_instance_v2"
+        f"{_OURS}.heads.optimizers", "get_optimizer_instance get_optimizer_instance_v2"
     ),
     "canned.parsing_utils": {
         f"{kind}_parse_example_spec{suffix}": Legacy(f"{home}.{kind}_parse_example_spec")
@@ -127,9 +127,9 @@ _FILES: dict[str, dict[str, Row]] = {
             """_StopOnPredicateHook _stop_if_no_metric_improvement_hook
             _stop_if_threshold_crossed_hook _summaries""",
         ),
-        "_CheckForStoppingHook": f"{_OURS}.early_stopping:_FollowerHook",
+        "_CheckForStoppingHook": f"{_OURS}.jobs.early_stopping:_FollowerHook",
         "_EVENT_FILE_GLOB_PATTERN": Value("events.out.tfevents.*"),
-        "_get_or_create_stop_var": f"{_OURS}.early_stopping:_signal",
+        "_get_or_create_stop_var": f"{_OURS}.jobs.early_stopping:_signal",
     },
     "estimator": {
         **_both("Estimator"),
@@ -145,16 +145,18 @@ _FILES: dict[str, dict[str, Row]] = {
             _get_replica_device_setter _write_checkpoint_path_to_summary _write_dict_to_summary""",
         ),
         "_VALID_MODEL_FN_ARGS": Value({"features", "labels", "mode", "params", "self", "config"}),
-        "_check_hooks_type": f"{_OURS}.arguments:hook_list",
-        "_check_listeners_type": f"{_OURS}.arguments:listener_list",
-        "_get_default_warm_start_settings": f"{_OURS}.warm_start:as_settings",
+        "_check_hooks_type": f"{_OURS}.config.arguments:hook_list",
+        "_check_listeners_type": f"{_OURS}.config.arguments:listener_list",
+        "_get_default_warm_start_settings": f"{_OURS}.config.warm_start:as_settings",
     },
     "export.export": _RECEIVERS,
     "export.export_lib": {**_RECEIVERS, **_OUTPUTS},
     "export.export_output": _OUTPUTS,
     "exporter": {
         **same_as(_V1, "BestExporter Exporter FinalExporter LatestExporter"),
-        **rows(f"{_OURS}.exporters", "_SavedModelExporter _loss_smaller _verify_compare_fn_args"),
+        **rows(
+            f"{_OURS}.jobs.exporters", "_SavedModelExporter _loss_smaller _verify_compare_fn_args"
+        ),
     },
     "extenders": same_as(_V1, "add_metrics"),
     "head.base_head": {
@@ -179,7 +181,7 @@ _FILES: dict[str, dict[str, Row]] = {
     "head.sequential_head": rows(f"{_OURS}.heads.sequential", "SequentialHeadWrapper"),
     "hooks.hooks": {
         **_IN_MEMORY,
-        "_StopAtCheckpointStepHook": f"{_OURS}.early_stopping:_StopAtCheckpointHook",
+        "_StopAtCheckpointStepHook": f"{_OURS}.jobs.early_stopping:_StopAtCheckpointHook",
     },
     "inputs.inputs": same_as(f"{_V1}.inputs", "numpy_input_fn pandas_input_fn"),
     "inputs.numpy_io": same_as(f"{_V1}.inputs", "numpy_input_fn"),
@@ -197,8 +199,8 @@ _FILES: dict[str, dict[str, Row]] = {
     },
     "run_config": {
         **same_as(_V1, "RunConfig"),
-        **rows(f"{_OURS}.cluster", "TaskType"),
-        "get_default_session_config": f"{_OURS}.run_config:default_session_config",
+        **rows(f"{_OURS}.config.cluster", "TaskType"),
+        "get_default_session_config": f"{_OURS}.config.run_config:default_session_config",
     },
     "tpu.tpu_config": same_as(f"{_V1}.tpu", "InputPipelineConfig RunConfig TPUConfig"),
     "tpu.tpu_estimator": {
@@ -214,13 +216,13 @@ _FILES: dict[str, dict[str, Row]] = {
         ),
         **rows(f"{_OURS}.jobs.tasks", "_DELAY_SECS_PER_WORKER _MAX_DELAY_SECS"),
         "_TF_CONFIG_ENV": Value("TF_CONFIG"),
-        "_validate_exporters": f"{_OURS}.train_specs:_checked",
-        "_validate_input_fn": f"{_OURS}.train_specs:_check_input_fn",
+        "_validate_exporters": f"{_OURS}.jobs.train_specs:_checked",
+        "_validate_input_fn": f"{_OURS}.jobs.train_specs:_check_input_fn",
     },
     "util": {
         **rows("tensorflow.python.util.function_utils", "fn_args"),
         **rows(_SHIMS, "parse_input_fn_result parse_iterator_result"),
-        "_DatasetInitializerHook": f"{_OURS}.graphs:DatasetInitializerHook",
+        "_DatasetInitializerHook": f"{_OURS}.building.graphs:DatasetInitializerHook",
     },
 }
 _WHOLE_FILES: dict[str, str | Legacy] = {

@@ -10,8 +10,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.estimator import run_config
-from compat.estimator.cluster import TaskType, read_tf_config
+from compat.estimator.config import run_config
+from compat.estimator.config.cluster import TaskType, read_tf_config
 
 _Fields = collections.namedtuple(
     "_Fields",

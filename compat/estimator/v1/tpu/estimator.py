@@ -10,12 +10,12 @@ import tensorflow as tf
 
 from compat import train
 from compat._types import Features, InputFn, Labels
-from compat.estimator import run_config
-from compat.estimator.arguments import Path
 from compat.estimator.canned.model import WarmStart
+from compat.estimator.config import run_config
+from compat.estimator.config.arguments import Path
+from compat.estimator.config.mode_keys import ModeKeys
+from compat.estimator.config.spec import EstimatorSpec
 from compat.estimator.estimator import Estimator
-from compat.estimator.mode_keys import ModeKeys
-from compat.estimator.spec import EstimatorSpec
 from compat.estimator.v1.tpu.config import RunConfig
 from compat.estimator.v1.tpu.spec import TPUEstimatorSpec
 from compat.runtime.internals.estimator import fn_args

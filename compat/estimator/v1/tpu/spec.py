@@ -10,8 +10,8 @@ import tensorflow as tf
 
 from compat import train
 from compat._types import Fetches
-from compat.estimator.arguments import hook_list
-from compat.estimator.spec import EstimatorSpec
+from compat.estimator.config.arguments import hook_list
+from compat.estimator.config.spec import EstimatorSpec
 from compat.runtime import Session
 
 # A function and its arguments, by position or by name.

@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from compat.estimator import run_config
+from compat.estimator.config import run_config
 
 
 class ModeKeys:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from compat import train
 from compat._types import InputFn
 from compat.estimator import Estimator, LatestExporter, RunConfig
-from compat.estimator.distribution import strategies
+from compat.estimator.building.distribution import strategies
 from compat.estimator.jobs import tasks
 from compat.runtime.internals.estimator import fn_args
 from compat.runtime.logs import logger

@@ -11,7 +11,8 @@ import tensorflow as tf
 
 from compat import train
 from compat._types import Fetch, InputFn
-from compat.estimator import Estimator, arguments
+from compat.estimator import Estimator
+from compat.estimator.config import arguments
 from compat.runtime import Session
 from compat.runtime.logs import logger
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.estimator.tf2.effects import accesses, state_of
-from compat.estimator.tf2.twins import Recording
+from compat.estimator.building.tf2.effects import accesses, state_of
+from compat.estimator.building.tf2.twins import Recording
 from compat.runtime.internals import distribution
 from compat.runtime.lowering.pruning import needed_ops
 

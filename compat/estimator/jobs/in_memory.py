@@ -8,8 +8,10 @@ from typing import Any
 import tensorflow as tf
 
 from compat import train
-from compat.estimator import arguments, evaluation, graphs
+from compat.estimator.building import graphs
+from compat.estimator.config import arguments
 from compat.estimator.estimator import Estimator
+from compat.estimator.running import evaluation
 from compat.train.loop.schedule import Alarm, SleepingHook
 
 

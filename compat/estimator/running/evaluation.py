@@ -1,4 +1,4 @@
-"""Evaluation: metric ops, the session that updates them, and their summaries."""
+"""Evaluation: the session that updates the metrics, and their summaries."""
 
 from __future__ import annotations
 
@@ -12,36 +12,14 @@ import tensorflow as tf
 from google.protobuf.message import DecodeError
 
 from compat import train
-from compat.estimator import graphs, progress
-from compat.estimator.run_config import RunConfig
-from compat.estimator.spec import EstimatorSpec, is_metric_object
+from compat.estimator.building import graphs
+from compat.estimator.config.run_config import RunConfig
+from compat.estimator.hooks import progress
 from compat.runtime.internals.estimator import eval_step
 from compat.runtime.logs import logger
 from compat.train.hooks import summaries
 
 _PROGRESS_LINES = 10
-
-
-def metric_ops(spec: EstimatorSpec) -> tuple[Any, dict[str, Any]]:
-    """Returns one op that updates every metric, and the metrics' values by name.
-
-    The values include `loss`, averaged over batches, and `global_step`.
-    """
-    for reserved in ("loss", "global_step"):
-        if reserved in spec.eval_metric_ops:
-            raise ValueError(
-                f"Metric with name {reserved!r} is not allowed, because Estimator reports its own "
-                "under that name. Rename the entry in eval_metric_ops."
-            )
-    metrics = {**spec.eval_metric_ops, "loss": tf.compat.v1.metrics.mean(spec.loss)}
-    updates, values = [], {}
-    for name, metric in sorted(metrics.items()):
-        if is_metric_object(metric):
-            metric = (metric.result(), metric.updates)
-        values[name] = metric[0]
-        updates.append(metric[1])
-    values["global_step"] = tf.compat.v1.train.get_global_step()
-    return tf.group(*updates), values
 
 
 def run(

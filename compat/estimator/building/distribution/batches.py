@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.estimator import graphs
+from compat.estimator.building import graphs
 from compat.runtime.internals import distribution
 
 raw = tf.raw_ops

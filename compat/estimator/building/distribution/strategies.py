@@ -8,8 +8,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.estimator.cluster import TaskType
-from compat.estimator.run_config import RunConfig
+from compat.estimator.config.cluster import TaskType
+from compat.estimator.config.run_config import RunConfig
 from compat.runtime.internals import distribution
 from compat.runtime.logs import logger, warn_once
 

@@ -9,8 +9,8 @@ from typing import Any
 import tensorflow as tf
 
 from compat import train
-from compat.estimator.arguments import hook_list
-from compat.estimator.mode_keys import ModeKeys
+from compat.estimator.config.arguments import hook_list
+from compat.estimator.config.mode_keys import ModeKeys
 from compat.runtime.internals.estimator import get_export_outputs
 from compat.runtime.internals.patches import interception
 

@@ -13,10 +13,10 @@ from typing import Any
 import tensorflow as tf
 
 from compat import train
-from compat.estimator import graphs
-from compat.estimator.mode_keys import ModeKeys
-from compat.estimator.spec import EstimatorSpec
-from compat.estimator.tf2.twins import Recording, is_foreign, mark_as_metric
+from compat.estimator.building import graphs
+from compat.estimator.building.tf2.twins import Recording, is_foreign, mark_as_metric
+from compat.estimator.config.mode_keys import ModeKeys
+from compat.estimator.config.spec import EstimatorSpec
 from compat.runtime import Session
 from compat.runtime.internals import execution
 from compat.runtime.internals.patches import interception

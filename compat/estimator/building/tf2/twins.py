@@ -13,7 +13,7 @@ import numpy as np
 import tensorflow as tf
 
 from compat import train
-from compat.estimator.tf2.names import Names
+from compat.estimator.building.tf2.names import Names
 from compat.runtime.internals.patches import interception
 
 _KEYS = tf.compat.v1.GraphKeys

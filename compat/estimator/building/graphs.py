@@ -10,9 +10,9 @@ from typing import Any
 import tensorflow as tf
 
 from compat import train
-from compat.estimator.mode_keys import ModeKeys
-from compat.estimator.recipe import Recipe
-from compat.estimator.run_config import RunConfig
+from compat.estimator.building.recipe import Recipe
+from compat.estimator.config.mode_keys import ModeKeys
+from compat.estimator.config.run_config import RunConfig
 from compat.runtime import configuration
 from compat.runtime.internals.estimator import global_step_read
 

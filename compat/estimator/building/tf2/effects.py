@@ -11,8 +11,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.estimator.mode_keys import ModeKeys
-from compat.estimator.tf2.twins import Recording, is_metric
+from compat.estimator.building.tf2.twins import Recording, is_metric
+from compat.estimator.config.mode_keys import ModeKeys
 from compat.runtime.internals.patches import interception
 from compat.runtime.lowering.pruning import needed_ops
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.estimator import input_state
-from compat.estimator.exporters import Exporter
+from compat.estimator.hooks import input_state
+from compat.estimator.jobs.exporters import Exporter
 from compat.train.checkpoints import CheckpointStore, files, state_file
 
 _SCORES = "scores.json"

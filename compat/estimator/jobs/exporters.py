@@ -11,8 +11,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.estimator import history
 from compat.estimator.export import saved_model
+from compat.estimator.jobs import history
 from compat.runtime.internals.estimator import fn_args
 from compat.runtime.logs import logger
 

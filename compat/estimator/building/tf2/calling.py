@@ -8,21 +8,21 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.estimator import graphs, precision
-from compat.estimator.mode_keys import ModeKeys
-from compat.estimator.run_config import RunConfig
-from compat.estimator.spec import EstimatorSpec
-from compat.estimator.tf2 import eager
-from compat.estimator.tf2.effects import Effects
-from compat.estimator.tf2.names import Names
-from compat.estimator.tf2.replicated import ReplicaRecording
-from compat.estimator.tf2.twins import (
+from compat.estimator.building import graphs
+from compat.estimator.building.tf2 import eager, precision
+from compat.estimator.building.tf2.effects import Effects
+from compat.estimator.building.tf2.names import Names
+from compat.estimator.building.tf2.replicated import ReplicaRecording
+from compat.estimator.building.tf2.twins import (
     CopyBackHook,
     Recording,
     StartAgain,
     is_metric,
     mark_as_metric,
 )
+from compat.estimator.config.mode_keys import ModeKeys
+from compat.estimator.config.run_config import RunConfig
+from compat.estimator.config.spec import EstimatorSpec
 from compat.runtime.internals.patches import interception
 from compat.runtime.logs import warn_once
 

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 import tensorflow as tf
 
-from compat.estimator import cluster
-from compat.estimator.arguments import Path, path_text
+from compat.estimator.config import cluster
+from compat.estimator.config.arguments import Path, path_text
 from compat.runtime.internals.estimator import fn_args
 from compat.runtime.logs import logger
 

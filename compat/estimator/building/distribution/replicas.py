@@ -11,13 +11,14 @@ import tensorflow as tf
 
 from compat import train
 from compat._types import InputFn
-from compat.estimator import evaluation, graphs
-from compat.estimator.distribution import lockstep, strategies
-from compat.estimator.distribution.batches import Dealer
-from compat.estimator.mode_keys import ModeKeys
-from compat.estimator.recipe import Recipe
-from compat.estimator.spec import EstimatorSpec
-from compat.estimator.tf2 import replicated
+from compat.estimator.building import graphs
+from compat.estimator.building.distribution import lockstep, strategies
+from compat.estimator.building.distribution.batches import Dealer
+from compat.estimator.building.metrics import metric_ops
+from compat.estimator.building.recipe import Recipe
+from compat.estimator.building.tf2 import replicated
+from compat.estimator.config.mode_keys import ModeKeys
+from compat.estimator.config.spec import EstimatorSpec
 from compat.runtime.internals import distribution
 from compat.runtime.internals.estimator import fn_args
 from compat.runtime.lowering.pruning import needed_ops
@@ -108,7 +109,7 @@ def _for_evaluation(recipe: Recipe, input_fn: InputFn) -> Iterator[tuple[Any, ..
 
         def replica(index: int) -> tuple[Any, ...]:
             spec = _call_model(recipe, batches[index], ModeKeys.EVAL)
-            return spec, *evaluation.metric_ops(spec)
+            return spec, *metric_ops(spec)
 
         specs, updates, values = zip(*distribution.on_each_replica(strategy, replica))
         _require_all_replicas(values[0])

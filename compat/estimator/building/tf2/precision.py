@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import tensorflow as tf
 
-from compat.estimator.run_config import RunConfig
-from compat.estimator.tf2.twins import Recording
+from compat.estimator.building.tf2.twins import Recording
+from compat.estimator.config.run_config import RunConfig
 from compat.runtime.logs import warn_once
 
 _KEYS = tf.compat.v1.GraphKeys

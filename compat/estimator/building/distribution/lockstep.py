@@ -12,9 +12,9 @@ from typing import Any
 import tensorflow as tf
 
 from compat import train
-from compat.estimator.cluster import TaskType
-from compat.estimator.distribution import watchdog
-from compat.estimator.run_config import RunConfig
+from compat.estimator.building.distribution import watchdog
+from compat.estimator.config.cluster import TaskType
+from compat.estimator.config.run_config import RunConfig
 from compat.runtime.internals import distribution
 from compat.runtime.logs import logger
 from compat.runtime.lowering.pruning import needed_ops

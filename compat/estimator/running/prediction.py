@@ -9,8 +9,8 @@ import numpy as np
 import tensorflow as tf
 
 from compat import train
-from compat.estimator import graphs
-from compat.estimator.run_config import RunConfig
+from compat.estimator.building import graphs
+from compat.estimator.config.run_config import RunConfig
 from compat.runtime.logs import logger
 
 _FINITE_INPUT_OPS = ("Iterator", "Dataset", "QueueDequeue")

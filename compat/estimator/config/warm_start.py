@@ -8,7 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.estimator.arguments import Path
+from compat.estimator.config.arguments import Path
 from compat.runtime.logs import logger
 from compat.train.checkpoints import files, locating, restoring
 

@@ -9,8 +9,8 @@ from typing import Any, Protocol
 import tensorflow as tf
 
 from compat._types import Features, InputFn, Labels
-from compat.estimator.run_config import RunConfig
-from compat.estimator.spec import EstimatorSpec
+from compat.estimator.config.run_config import RunConfig
+from compat.estimator.config.spec import EstimatorSpec
 from compat.train import SessionRunHook
 
 

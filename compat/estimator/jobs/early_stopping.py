@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from compat import train
 from compat.estimator.estimator import Estimator
-from compat.estimator.history import read_eval_metrics
+from compat.estimator.jobs.history import read_eval_metrics
 from compat.runtime.logs import logger
 from compat.train import checkpoints
 from compat.train.hooks.timer import next_due

@@ -6,8 +6,8 @@ import collections
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from compat.estimator import arguments
-from compat.estimator.exporters import Exporter
+from compat.estimator.config import arguments
+from compat.estimator.jobs.exporters import Exporter
 
 _TrainFields = collections.namedtuple("_TrainFields", "input_fn max_steps hooks saving_listeners")
 _EvalFields = collections.namedtuple(

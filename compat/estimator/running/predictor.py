@@ -13,9 +13,10 @@ import numpy as np
 import tensorflow as tf
 
 from compat import train
-from compat.estimator import graphs, prediction
-from compat.estimator.mode_keys import ModeKeys
-from compat.estimator.recipe import HasRecipe, Recipe
+from compat.estimator.building import graphs
+from compat.estimator.building.recipe import HasRecipe, Recipe
+from compat.estimator.config.mode_keys import ModeKeys
+from compat.estimator.running import prediction
 from compat.runtime.logs import logger
 from compat.train.checkpoints import files, state_file
 

@@ -10,7 +10,7 @@ from typing import Any
 import tqdm
 
 from compat import train
-from compat.estimator.run_config import RunConfig
+from compat.estimator.config.run_config import RunConfig
 from compat.train.loop.schedule import Alarm, SleepingHook
 
 _REFRESH_SECS = 0.25

@@ -8,13 +8,14 @@ from typing import Any
 import tensorflow as tf
 
 from compat import train
-from compat.estimator import graphs, progress
-from compat.estimator.cluster import TaskType
-from compat.estimator.distribution import strategies
-from compat.estimator.distribution.lockstep import LockstepHook
-from compat.estimator.input_state import CheckpointInputPipelineHook
-from compat.estimator.run_config import RunConfig
-from compat.estimator.spec import EstimatorSpec
+from compat.estimator.building import graphs
+from compat.estimator.building.distribution import strategies
+from compat.estimator.building.distribution.lockstep import LockstepHook
+from compat.estimator.config.cluster import TaskType
+from compat.estimator.config.run_config import RunConfig
+from compat.estimator.config.spec import EstimatorSpec
+from compat.estimator.hooks import progress
+from compat.estimator.hooks.input_state import CheckpointInputPipelineHook
 from compat.runtime.logs import logger
 from compat.train.hooks.checkpoint_saver import lend_listeners
 from compat.train.loop.schedule import GlobalStepHook

@@ -1,0 +1,1 @@
+"""Turns `input_fn` and `model_fn` into a graph, on one device or several."""

@@ -1,0 +1,1 @@
+"""What an Estimator is told: its settings, modes and specs."""

@@ -1,0 +1,1 @@
+"""The hooks that an Estimator adds by itself."""

@@ -1,0 +1,1 @@
+"""Runs a built graph: training, evaluation and prediction."""
