@@ -8,7 +8,7 @@ from compat.callbacks.builtin.scheduler import LRScheduler
 from compat.callbacks.builtin.tensorboard import TensorBoard
 from compat.callbacks.callback import Callback
 from compat.callbacks.metrics import Accuracy, Metric
-from compat.callbacks.model import Model
+from compat.callbacks.model.model import Model
 
 VisualDL = TensorBoard
 

@@ -10,7 +10,7 @@ import pytest
 import tensorflow as tf
 
 from compat.callbacks import as_keras_callback
-from compat.callbacks.adapters import keras_call
+from compat.callbacks.adapters.keras import call as keras_call
 from compat.runtime.internals import callbacks as internals
 from tests.callbacks.support import HookRecorder, X, Y, assert_same, fit, keras_model
 

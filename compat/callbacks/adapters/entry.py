@@ -12,15 +12,15 @@ import tensorflow as tf
 from compat._types import Fetch
 from compat.callbacks.adapters.groups import GuestGroup, HookGroup, KerasGroup, PaddleGroup
 from compat.callbacks.adapters.guest import Guest
-from compat.callbacks.adapters.hook_guest import HookGuest
-from compat.callbacks.adapters.hook_host import FIND, HookHost, HookSettings
-from compat.callbacks.adapters.keras_guest import KerasGuest
-from compat.callbacks.adapters.keras_host import KerasHost
-from compat.callbacks.adapters.model_host import ModelHost
-from compat.callbacks.adapters.paddle_guest import PaddleGuest
+from compat.callbacks.adapters.hooks.guest import HookGuest
+from compat.callbacks.adapters.hooks.host import FIND, HookHost, HookSettings
+from compat.callbacks.adapters.keras.guest import KerasGuest
+from compat.callbacks.adapters.keras.host import KerasHost
+from compat.callbacks.adapters.paddle.guest import PaddleGuest
+from compat.callbacks.adapters.paddle.host import ModelHost
 from compat.callbacks.callback import Callback, Callbacks, Style, flatten, style_of
 from compat.callbacks.checks import one_of, whole_number
-from compat.callbacks.network import Network
+from compat.callbacks.network.members import Network
 from compat.train import SessionRunHook
 
 _GUESTS = {"hook": HookGuest, "keras": KerasGuest, "paddle": PaddleGuest}

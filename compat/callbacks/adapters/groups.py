@@ -11,7 +11,7 @@ import keras
 import tensorflow as tf
 
 from compat.callbacks.adapters.guest import Guest
-from compat.callbacks.adapters.keras_call import KERAS_EVENTS
+from compat.callbacks.adapters.keras.call import KERAS_EVENTS
 from compat.callbacks.callback import EVENTS, Callback, fire
 from compat.runtime import Session
 from compat.train.loop.graph_stepper import GraphStepper

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from compat.callbacks.steps import Outcome
+from compat.callbacks.model.steps import Outcome
 
 
 class InputEnded(Exception):

@@ -8,10 +8,10 @@ from typing import Any
 import keras
 
 from compat.callbacks.adapters.guest import Guest, Run
-from compat.callbacks.adapters.keras_view import KerasModelView
+from compat.callbacks.adapters.keras.view import KerasModelView
 from compat.callbacks.callback import Logs
-from compat.callbacks.optimizer import OptimizerView
-from compat.callbacks.steps import Outcome
+from compat.callbacks.model.steps import Outcome
+from compat.callbacks.network.optimizer import OptimizerView
 
 KERAS_PHASE = {"train": "train", "eval": "test", "predict": "predict"}
 STOP_FLAG = {"train": "stop_training", "eval": "stop_evaluating", "predict": "stop_predicting"}

@@ -15,8 +15,8 @@ import numpy as np
 import tensorflow as tf
 
 from compat._types import PathLike
-from compat.callbacks.network import build_optimizer, named_weights, weights_of
-from compat.callbacks.optimizer import OptimizerView, SteppedSchedule
+from compat.callbacks.network.members import build_optimizer, named_weights, weights_of
+from compat.callbacks.network.optimizer import OptimizerView, SteppedSchedule
 from compat.runtime.internals import callbacks as internals
 from compat.train.checkpoints import CheckpointStore, files, locating, staging
 from compat.train.checkpoints.reader import Reader

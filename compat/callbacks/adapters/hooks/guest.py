@@ -9,9 +9,9 @@ from typing import Any
 import tensorflow as tf
 
 from compat.callbacks.adapters.guest import Guest, InputEnded, Run
-from compat.callbacks.network import build_optimizer, is_built
-from compat.callbacks.steps import Outcome
-from compat.callbacks.taps import names_on_offer
+from compat.callbacks.model.steps import Outcome
+from compat.callbacks.network.members import build_optimizer, is_built
+from compat.callbacks.network.taps import names_on_offer
 from compat.runtime import tracing
 from compat.train.loop.protocol import sees_steps
 from compat.train.sessions.driver import HookDriver, OpenStep

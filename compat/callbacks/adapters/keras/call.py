@@ -13,9 +13,9 @@ import tensorflow as tf
 
 from compat._types import Nest
 from compat.callbacks.adapters.guest import InputEnded
-from compat.callbacks.adapters.keras_steps import step_function
+from compat.callbacks.adapters.keras.steps import step_function
 from compat.callbacks.data import size_of
-from compat.callbacks.taps import Patch
+from compat.callbacks.network.taps import Patch
 from compat.runtime.internals import callbacks as internals
 
 KERAS_EVENTS = [name for name in vars(keras.callbacks.Callback) if name.startswith("on_")]

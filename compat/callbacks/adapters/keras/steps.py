@@ -9,7 +9,7 @@ import keras
 import tensorflow as tf
 
 from compat._types import Gradient, Nest
-from compat.callbacks.taps import Patch, Taps
+from compat.callbacks.network.taps import Patch, Taps
 from compat.runtime.internals import callbacks as internals
 from compat.train.native.traces import Traces
 

@@ -11,12 +11,12 @@ import keras
 import tensorflow as tf
 
 from compat._types import Nest
-from compat.callbacks.adapters import keras_call
 from compat.callbacks.adapters.guest import Guest, InputEnded, Run
-from compat.callbacks.adapters.keras_guest import KERAS_PHASE, STOP_FLAG
+from compat.callbacks.adapters.keras import call
+from compat.callbacks.adapters.keras.guest import KERAS_PHASE, STOP_FLAG
 from compat.callbacks.callback import Logs
-from compat.callbacks.network import is_built
-from compat.callbacks.steps import Outcome
+from compat.callbacks.model.steps import Outcome
+from compat.callbacks.network.members import is_built
 from compat.runtime.internals import callbacks as internals
 
 _KerasCallback: Any = keras.callbacks.Callback
@@ -29,18 +29,18 @@ class KerasHost(_KerasCallback):
         self._adapted = guest.members
         self._phase = ""
         self._loops: dict[str, FrameType | None] = {}
-        self._gate: keras_call.Gate | None = None
+        self._gate: call.Gate | None = None
         self._batch: Nest | None = None
         self._unwatch: Callable[[], None] | None = None
 
     def set_model(self, model: keras.Model) -> None:
         self.release()
         super().set_model(model)
-        self._watch(keras_call.find_call()[0])
+        self._watch(call.find_call()[0])
 
     def _watch(self, callback_list: keras.callbacks.CallbackList) -> None:
         if callback_list is not None and self._unwatch is None:
-            self._unwatch = keras_call.watch_for_errors(callback_list, self.release)
+            self._unwatch = call.watch_for_errors(callback_list, self.release)
 
     def release(self) -> None:
         self._drop_gate()
@@ -57,7 +57,7 @@ class KerasHost(_KerasCallback):
 
     def _begin(self, phase: str, logs: Logs | None = None) -> None:
         nested = phase == "eval" and self._phase == "train"
-        callback_list, loop = keras_call.find_call()
+        callback_list, loop = call.find_call()
         try:
             if nested:
                 self._end_pass()
@@ -91,7 +91,7 @@ class KerasHost(_KerasCallback):
             getattr(model, "optimizer", None),
             epochs=params.get("epochs"),
             steps=params.get("steps"),
-            batch_size=None if loop is None else keras_call.batch_size_in(loop),
+            batch_size=None if loop is None else call.batch_size_in(loop),
             verbose={"auto": 1}.get(params.get("verbose", 0), params.get("verbose", 0)),
             metric_names=[] if phase == "predict" else ["loss"],
             build=self._build,
@@ -119,7 +119,7 @@ class KerasHost(_KerasCallback):
         if self._fused and phase == "train":
             self._updates = int(self.model.optimizer.iterations.numpy())
         if loop is not None and not self._fused:
-            self._gate = keras_call.Gate.of(self.model, KERAS_PHASE[phase], loop, sized)
+            self._gate = call.Gate.of(self.model, KERAS_PHASE[phase], loop, sized)
             self._gate.hosts.append(self)
         if loop is None or (sized and self._built and not self._fused):
             try:
@@ -147,7 +147,7 @@ class KerasHost(_KerasCallback):
         metrics, values = dict(logs or {}), self._values
         outcome = Outcome(values=values)
         if self._batch is not None and self._guest.reads_sizes:
-            outcome.size = keras_call.rows_in(self._batch)
+            outcome.size = call.rows_in(self._batch)
         if phase == "predict":
             outcome.outputs = values["outputs"] = metrics.get("outputs")
         else:

@@ -11,7 +11,7 @@ import keras
 import tensorflow as tf
 
 from compat._types import Gradient
-from compat.callbacks.network import Network, Weight, layers_of, weights_of
+from compat.callbacks.network.members import Network, Weight, layers_of, weights_of
 from compat.train.native.variables import name_of
 
 _GRADIENTS = "gradients/"

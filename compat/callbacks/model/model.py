@@ -17,13 +17,13 @@ from compat.callbacks.builtin.scheduler import LRScheduler
 from compat.callbacks.callback import Callbacks, Logs, StrPath, fire, flatten, style_of
 from compat.callbacks.checks import one_of, whole_number
 from compat.callbacks.data import Arrays, Batches, Data, as_fields, as_tensors
-from compat.callbacks.inputs import Specs, zeros_of
-from compat.callbacks.network import Network, is_built
-from compat.callbacks.objectives import AnyMetric, Metrics, as_loss
-from compat.callbacks.optimizer import OptimizerView
-from compat.callbacks.passes import Passes, output_arrays
-from compat.callbacks.stateful import ModelState
-from compat.callbacks.steps import Outcome, Steps
+from compat.callbacks.model.passes import Passes, output_arrays
+from compat.callbacks.model.stateful import ModelState
+from compat.callbacks.model.steps import Outcome, Steps
+from compat.callbacks.network.inputs import Specs, zeros_of
+from compat.callbacks.network.members import Network, is_built
+from compat.callbacks.network.objectives import AnyMetric, Metrics, as_loss
+from compat.callbacks.network.optimizer import OptimizerView
 from compat.runtime.logs import warn_once
 from compat.train.sessions.termination import TerminationGuard
 

@@ -7,7 +7,7 @@ import functools
 from compat.callbacks.adapters.guest import Guest, InputEnded, Run
 from compat.callbacks.callback import Callback, Logs
 from compat.callbacks.data import as_tensors
-from compat.callbacks.model import Model
+from compat.callbacks.model.model import Model
 
 
 class ModelHost(Callback):

@@ -12,10 +12,10 @@ import tensorflow as tf
 from compat.callbacks.adapters.guest import Guest, Run
 from compat.callbacks.builtin.scheduler import LRScheduler
 from compat.callbacks.callback import EVENTS, Callback, Logs, StrPath, fire
-from compat.callbacks.optimizer import OptimizerView
-from compat.callbacks.passes import logs_of
-from compat.callbacks.stateful import ModelState
-from compat.callbacks.steps import Outcome
+from compat.callbacks.model.passes import logs_of
+from compat.callbacks.model.stateful import ModelState
+from compat.callbacks.model.steps import Outcome
+from compat.callbacks.network.optimizer import OptimizerView
 
 _BATCH_EVENTS = [event for event in EVENTS if "_batch_" in event]
 

@@ -11,8 +11,8 @@ import tensorflow as tf
 
 from compat.callbacks.callback import Logs, fire
 from compat.callbacks.data import Batches
-from compat.callbacks.inputs import Inputs
-from compat.callbacks.steps import Outcome, Steps
+from compat.callbacks.model.steps import Outcome, Steps
+from compat.callbacks.network.inputs import Inputs
 
 
 class Stoppable(Protocol):

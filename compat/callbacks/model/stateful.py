@@ -10,11 +10,11 @@ import keras
 import tensorflow as tf
 
 from compat._types import Nest
-from compat.callbacks import saving
 from compat.callbacks.callback import StrPath
-from compat.callbacks.inputs import Inputs, Specs, specs_of, zeros_of
-from compat.callbacks.network import Caller, Network, Weight, is_built, weights_of
-from compat.callbacks.optimizer import OptimizerView
+from compat.callbacks.network import saving
+from compat.callbacks.network.inputs import Inputs, Specs, specs_of, zeros_of
+from compat.callbacks.network.members import Caller, Network, Weight, is_built, weights_of
+from compat.callbacks.network.optimizer import OptimizerView
 
 
 class ModelState:

@@ -11,10 +11,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from compat.callbacks.adapters.graph_state import GraphState
 from compat.callbacks.adapters.guest import Guest, Run
+from compat.callbacks.adapters.hooks.graph_state import GraphState
 from compat.callbacks.data import size_of
-from compat.callbacks.steps import Outcome
+from compat.callbacks.model.steps import Outcome
 from compat.runtime import Session
 from compat.runtime.internals import execution
 from compat.train.loop.protocol import (

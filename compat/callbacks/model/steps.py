@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from compat._types import Nest
 from compat.callbacks.data import as_fields, as_tensors, size_of
-from compat.callbacks.network import (
+from compat.callbacks.network.members import (
     Caller,
     Network,
     is_built,
@@ -19,9 +19,9 @@ from compat.callbacks.network import (
     trainable_weights_of,
     weights_of,
 )
-from compat.callbacks.objectives import Loss, Metrics
-from compat.callbacks.optimizer import OptimizerView
-from compat.callbacks.taps import Patch, Taps
+from compat.callbacks.network.objectives import Loss, Metrics
+from compat.callbacks.network.optimizer import OptimizerView
+from compat.callbacks.network.taps import Patch, Taps
 from compat.runtime.internals import callbacks as internals
 
 

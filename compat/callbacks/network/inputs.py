@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from compat._types import Nest
 from compat.callbacks.data import as_fields
-from compat.callbacks.network import Network
+from compat.callbacks.network.members import Network
 from compat.runtime.internals import callbacks as internals
 
 # The shape and dtype of each input, or of each label.

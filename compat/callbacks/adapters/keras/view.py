@@ -10,8 +10,14 @@ import numpy as np
 
 from compat.callbacks.adapters.guest import Run
 from compat.callbacks.callback import StrPath
-from compat.callbacks.network import Network, is_built, layers_of, trainable_weights_of, weights_of
-from compat.callbacks.taps import Patch
+from compat.callbacks.network.members import (
+    Network,
+    is_built,
+    layers_of,
+    trainable_weights_of,
+    weights_of,
+)
+from compat.callbacks.network.taps import Patch
 from compat.runtime.internals import callbacks as internals
 
 _KerasModel: Any = keras.Model

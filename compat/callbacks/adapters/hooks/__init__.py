@@ -1,0 +1,1 @@
+"""Sessions as hosts, and hooks as guests."""

@@ -1,0 +1,1 @@
+"""Keras's loops as hosts, and its callbacks as guests."""

@@ -1,0 +1,1 @@
+"""`Model` as a host, and Paddle-style callbacks as guests."""

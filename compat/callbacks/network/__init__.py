@@ -1,0 +1,1 @@
+"""A network's weights, optimizer and losses, and how they are saved."""
