@@ -26,8 +26,8 @@ def install(api: int = 1) -> None:
         ValueError: `api` is neither 1 nor 2.
         RuntimeError: The other api is already installed.
     """
-    from compat.v1._install import prepare, redirect
-    from compat.v1._options import Options
+    from compat._legacy.install import prepare, redirect
+    from compat._legacy.options import Options
 
     redirect(Options(api))
     prepare()

@@ -85,8 +85,8 @@ def _add_run(commands: argparse._SubParsersAction, program: list[str]) -> None:
     def run(arguments: argparse.Namespace) -> int:
         if program in ([], ["-m"], ["-c"]):
             parser.error("name the program to run: a script, -m MODULE or -c CODE")
-        from compat.v1._options import Options
-        from compat.v1._runner import run_program
+        from compat._legacy.options import Options
+        from compat._legacy.running.runner import run_program
 
         options = Options(
             arguments.api,

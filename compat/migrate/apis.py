@@ -6,10 +6,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from compat._legacy.tables.verdicts import verdict
 from compat.migrate.findings import spelt
 from compat.migrate.sources import Source
 from compat.migrate.uses import Usage
-from compat.v1._tables.verdicts import verdict
 
 # The generated packages that list today's public names, by the start of a verdict's target.
 _LISTINGS = {

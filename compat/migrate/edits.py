@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import libcst
 
+from compat._legacy.libraries import tables
+from compat._legacy.tables import removed
 from compat.migrate import apis, project
 from compat.migrate.findings import Finding
 from compat.migrate.parsing import Code, split_lines
 from compat.migrate.project import File
 from compat.migrate.uses import Use
-from compat.v1._libraries import tables
-from compat.v1._tables import removed
 
 # Packages under `tensorflow` that plain Python imports as they are.
 _UNCHANGED = ("_api", "compiler", "core", "tools", "tsl")

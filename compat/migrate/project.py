@@ -117,7 +117,7 @@ def hidden_compat(file: File) -> Finding | None:
     if file.choice is None or os.path.exists(folder / "__init__.py"):
         return None
     for own in (folder / "compat.py", folder / "compat" / "__init__.py"):
-        if os.path.exists(own) and not os.path.exists(own.parent / "v1" / "_tables"):
+        if os.path.exists(own) and not os.path.exists(own.parent / "_legacy" / "tables"):
             message = "Its name collides with tf-compat's package, `compat`. Rename it."
             return Finding(str(own), 0, 0, "source", message)
     return None

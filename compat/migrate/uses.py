@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from compat._legacy.libraries.tables.gone import PYTHON_2_BUILTINS
 from compat.migrate import guards
 from compat.migrate.guards import Branch
 from compat.migrate.parsing import Code
-from compat.v1._libraries.tables.gone import PYTHON_2_BUILTINS
 
 _IMPORTERS = ("importlib.import_module", "__import__")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)

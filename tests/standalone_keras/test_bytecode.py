@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy
 import pytest
 
-from compat.v1._keras.files import decompiling, marshalled
+from compat._legacy.keras.files import decompiling, marshalled
 from tests.standalone_keras.record_bytecode import SOURCES
 
 LINES = Path(__file__).with_name("bytecode.jsonl").read_text(encoding="utf-8").splitlines()

@@ -10,7 +10,7 @@ import pytest
 
 from tests.programs import ROOT, compat_run
 
-STARTUP = ROOT / "compat" / "v1" / "_running" / "startup"
+STARTUP = ROOT / "compat" / "_legacy" / "running" / "startup"
 WORKER = "import collections; print(hasattr(collections, 'Iterable'))"
 PYTHON = shlex.quote(sys.executable)
 

@@ -6,8 +6,8 @@ import textwrap
 
 import pytest
 
-from compat.v1._contrib import datasets
-from compat.v1._shims.tpu_resolver import TPUClusterResolver
+from compat._legacy.contrib.inputs import datasets
+from compat._legacy.shims.tpu_resolver import TPUClusterResolver
 from tests.programs import compat_run
 
 
@@ -85,7 +85,7 @@ def test_memory_stats_measure_a_cpu(tmp_path, onednn):
 def test_every_path_leads_to_the_offline_tpu_resolver(tmp_path):
     source = """
         import tensorflow as tf
-        from compat.v1._shims.tpu_resolver import TPUClusterResolver
+        from compat._legacy.shims.tpu_resolver import TPUClusterResolver
         from tensorflow.python.distribute import cluster_resolver
 
         for home in (tf.contrib, tf.distribute, tf.compat.v2.distribute):

@@ -41,7 +41,7 @@ def test_own_modules_and_old_libraries_get_it_and_current_ones_do_not(tmp_path):
     "words",
     [
         ["-m", "compat", "run", "--no-removed-names", "-c", PROBE],
-        ["-c", f"import compat.v1._install\n{PROBE}"],
+        ["-c", f"import compat._legacy.install\n{PROBE}"],
     ],
     ids=["switched off", "without run"],
 )
@@ -73,7 +73,7 @@ def test_every_row_resolves(tmp_path):
     source = """if 1:
         import importlib
         from compat.v1 import _namespace
-        from compat.v1._libraries import tables
+        from compat._legacy.libraries import tables
         owners = {change.owner for change in tables.CHANGES} | {*tables.MODULES}
         rows = [row for c in tables.CHANGES for row in (*c.add.values(), *c.wrap.values())]
         rows += [row for m in tables.MODULES.values() for row in (*m.sources, *m.names.values())]

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from compat.v1._options import Options
-from compat.v1._running.hints import hint
+from compat._legacy.options import Options
+from compat._legacy.running.hints import hint
 from tests.programs import compat_run
 
 NOISY = """\

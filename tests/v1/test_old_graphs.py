@@ -12,7 +12,7 @@ import tensorflow as tf
 from google.protobuf import text_format
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
-from compat.v1._old_graphs import downgrade, vocabulary
+from compat._legacy.old_graphs import downgrade, vocabulary
 from tests.programs import compat_run
 
 PROGRAMS = Path(__file__).parent / "old_graphs"

@@ -102,7 +102,7 @@ def test_module_named_compat_beside_the_script_is_pointed_out(tmp_path):
 def test_help_and_tables_load_no_tensorflow(tmp_path):
     code = (
         "import sys, compat, compat.cli\n"
-        "from compat.v1._tables import modules\n"
+        "from compat._legacy.tables import modules\n"
         "assert 'tensorflow.contrib' in modules()\n"
         "try: compat.cli.main(['--help'])\n"
         "finally: print(sorted({'tensorflow', 'numpy'} & set(sys.modules)))"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from compat.v1._stored_ops import importing
+from compat._legacy.stored_ops import importing
 
 v1 = tf.compat.v1
 import_graph_def = importing.importing_graph(tf.graph_util.import_graph_def)

@@ -2,14 +2,14 @@
 
 import pytest
 
-from compat.v1._coverage import page
-from compat.v1._tables.verdicts import verdict
+from compat._legacy.coverage import page
+from compat._legacy.tables.verdicts import verdict
 from tests.programs import ROOT, python
 
 
 def test_coverage_page_is_current():
     written = (ROOT / "docs" / "contrib.md").read_text(encoding="utf-8")
-    assert written == page(), "Run: python -m compat.v1._coverage > docs/contrib.md"
+    assert written == page(), "Run: python -m compat._legacy.coverage > docs/contrib.md"
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def test_coverage_page_is_current():
         ("tf.placeholder", 1, "left", "tensorflow:compat.v1.placeholder"),
         ("tf.placeholder", 2, "left", "tensorflow:placeholder"),
         ("tf.keras.utils.multi_gpu_model", 1, "refused", "MirroredStrategy"),
-        ("keras.layers.core.Dense", 1, "provided", "compat.v1._keras.layers:Dense"),
+        ("keras.layers.core.Dense", 1, "provided", "compat._legacy.keras.layers:Dense"),
         ("numpy.float", 1, "provided", "builtins:float"),
         ("numpy.float32", 1, "left", "numpy:float32"),
     ],
@@ -42,8 +42,8 @@ def test_verdict(name, api, status, detail):
 
 def test_verdicts_load_no_tensorflow(tmp_path):
     source = (
-        "import sys; from compat.v1._tables.verdicts import verdict; "
-        "from compat.v1._coverage import page; page(); "
+        "import sys; from compat._legacy.tables.verdicts import verdict; "
+        "from compat._legacy.coverage import page; page(); "
         "print([verdict('tf.estimator.DNNClassifier', api).status for api in (1, 2)], "
         "'tensorflow' in sys.modules)"
     )

@@ -25,9 +25,9 @@ def test_run_loads_lazily_and_leaves_tensorflow_its_own_names(tmp_path):
 
         import compat
         from compat import runtime, train
-        from compat.v1._namespace import load
-        from compat.v1._tables import modules, patches
-        from compat.v1._tables.schema import Legacy, Missing
+        from compat._legacy.namespace import load
+        from compat._legacy.tables import modules, patches
+        from compat._legacy.tables.schema import Legacy, Missing
 
         real = sys.modules["tensorflow"]
         assert real.__version__.startswith("2.") and not hasattr(real, "placeholder")

@@ -7,9 +7,9 @@ from importlib import metadata
 
 from packaging.version import Version
 
+from compat._legacy.libraries.tables import gone
 from compat.migrate.project import File
 from compat.migrate.uses import Use
-from compat.v1._libraries.tables import gone
 
 # Functions of `numpy.random`, and the position of their `size`.
 _SIZE_AT = {

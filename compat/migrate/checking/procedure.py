@@ -14,15 +14,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from compat._legacy.libraries import tables
+from compat._legacy.libraries.tables import gone
+from compat._legacy.tables import removed
+from compat._legacy.tables.verdicts import verdict
 from compat.migrate import apis, guards, launching, project
 from compat.migrate.checking import habits
 from compat.migrate.findings import Finding, UsageError, counted, spelt
 from compat.migrate.project import File
 from compat.migrate.uses import Use
-from compat.v1._libraries import tables
-from compat.v1._libraries.tables import gone
-from compat.v1._tables import removed
-from compat.v1._tables.verdicts import verdict
 
 _Question = tuple[str, int]
 

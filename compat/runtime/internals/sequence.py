@@ -24,7 +24,7 @@ can_cache_variables = rnn._should_cache
 
 # AutoGraph rewrites the `call` of every layer outside TensorFlow, and whatever that calls. It
 # passed over tf.contrib, which has no control flow for it to convert.
-config.CONVERSION_RULES = (config.DoNotConvert("compat.v1._contrib"), *config.CONVERSION_RULES)
+config.CONVERSION_RULES = (config.DoNotConvert("compat._legacy.contrib"), *config.CONVERSION_RULES)
 
 
 def by_checkpoint_name(variables: Any) -> dict[str, Any]:

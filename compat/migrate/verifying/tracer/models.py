@@ -25,7 +25,7 @@ _KINDS = {
 
 
 def watch(log: Log) -> None:
-    finder = sys.modules.get("compat.v1._finder")
+    finder = sys.modules.get("compat._legacy.finder")
     if finder:  # There, Keras loads only if the program needs it.
         finder.after_import("tf_keras", lambda: _watch_package(log, sys.modules["tf_keras"]))
         return

@@ -1,0 +1,1 @@
+"""The tables of Keras, inside TensorFlow and on its own."""
