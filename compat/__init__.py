@@ -6,10 +6,14 @@ Importing this package loads nothing else: TensorFlow comes with the first submo
 import importlib
 from types import ModuleType
 
+from compat import _moved
+
 __all__ = ["__version__", "install"]
 __version__ = "0.1.0"
 
 _SUBMODULES = ("callbacks", "estimator", "migrate", "runtime", "testing", "train", "v1")
+
+_moved.register()
 
 
 def install(api: int = 1) -> None:
