@@ -1,8 +1,8 @@
 """Every way to save a checkpoint and to read one, on the same model: 500 equal weights."""
 
 import os
+import sys
 
-import keras
 import numpy as np
 import tensorflow as tf
 
@@ -10,6 +10,7 @@ from compat import callbacks, estimator, migrate, train
 from compat.runtime import Session
 from compat.train.checkpoints.reader import Reader
 
+keras = sys.modules["keras"]  # Keras 3, which `import keras` is not after `install`
 v1 = tf.compat.v1
 SIZE = 500
 
