@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from compat import train
+from compat._types import SessionLike
 from compat.estimator import Estimator, EvalSpec, RunConfig, TrainSpec
 from compat.estimator.building.distribution import strategies
 from compat.estimator.config import arguments
 from compat.estimator.config.cluster import TaskType
 from compat.estimator.jobs import evaluators, tasks
-from compat.runtime import Session
 
 
 class _EvalStatus:
@@ -87,7 +87,7 @@ class _WatchedEvaluations(evaluators.EvaluationListener):
         self._evaluator = evaluator
         self._listener = listener
 
-    def after_save(self, session: Session, global_step_value: int) -> Any:
+    def after_save(self, session: SessionLike, global_step_value: int) -> Any:
         if not self._opened:
             return super().after_save(session, global_step_value)
         if not self._listener.before_eval():
