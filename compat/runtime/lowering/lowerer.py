@@ -8,6 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat.runtime import repairs
 from compat.runtime.configuration import choose_threading, runs_op_by_op
 from compat.runtime.internals import execution
 from compat.runtime.lowering import rewriting
@@ -114,6 +115,7 @@ class Lowerer:
                     op=node.op, device=node.device, attr=node.attr
                 )
         builder.finish()
+        repairs.repair(definition, self._graph)
         self._state.finish_setup()
 
         types = {op.type for op in builder.ops}

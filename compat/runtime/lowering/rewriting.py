@@ -8,6 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat.runtime import repairs
 from compat.runtime.internals import execution
 from compat.runtime.speedups import registry
 from compat.runtime.speedups.prefetch import Prefetcher, Route
@@ -112,11 +113,9 @@ class Rewriter:
         original, registered = execution.graph_function(self._graph, name)
         if original is None:
             return name
-        if registered and not any(_needs_attention(node.op) for node in original.node_def):
-            return name
         copy = execution.FunctionDef()
         copy.CopyFrom(original)
-        changed = False
+        changed = repairs.repair(copy)
         for node in list(copy.node_def):
             if owns_state(node.op):
                 if node.attr["shared_name"].s:
