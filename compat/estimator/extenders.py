@@ -24,6 +24,8 @@ def add_metrics(estimator: Estimator, metric_fn: Callable[..., dict[str, Any]]) 
 
     `metric_fn` takes any of `features`, `labels`, `predictions` and `config`, by name. Its
     entries replace the model's own of the same key.
+
+    `estimator` itself is unchanged. An unknown argument of `metric_fn` raises `ValueError`.
     """
     if unknown := [name for name in fn_args(metric_fn) if name not in _METRIC_FN_ARGUMENTS]:
         raise ValueError(

@@ -44,6 +44,11 @@ def model_to_estimator_v2(
     `{"features": ..., "sample_weights": ...}` carry weights. `checkpoint_format` is `"checkpoint"`
     for the keys of `tf.train.Checkpoint`, or `"saver"` for variable names. `metric_names_map`
     renames every metric, and `export_outputs` maps output names to `ExportOutput` classes.
+
+    Args:
+        keras_model, keras_model_path: A Keras 2 model, or the file of one. Give exactly one.
+        custom_objects: The model's own classes and functions, by name.
+        model_dir, config: As for `Estimator`.
     """
     import tf_keras
 
@@ -64,9 +69,6 @@ def model_to_estimator_v2(
     elif estimator.config.is_chief:
         estimator._warm_start_settings = converted.save_weights(estimator.config)
     return estimator
-
-
-_WEIGHTS = "keras_model.ckpt"
 
 
 def model_to_estimator(

@@ -8,6 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat._types import Feeds, Fetches, Saver
 from compat.runtime.internals import savers, training
 from compat.runtime.logs import logger
 
@@ -43,18 +44,18 @@ class Scaffold:
 
     def __init__(
         self,
-        init_op: Any = None,
-        init_feed_dict: Any = None,
+        init_op: tf.Operation | None = None,
+        init_feed_dict: Feeds | None = None,
         init_fn: Callable[[Scaffold, Any], Any] | None = None,
-        ready_op: Any = None,
-        ready_for_local_init_op: Any = None,
-        local_init_op: Any = None,
-        summary_op: Any = None,
-        saver: Any = None,
+        ready_op: tf.Tensor | None = None,
+        ready_for_local_init_op: tf.Tensor | None = None,
+        local_init_op: tf.Operation | None = None,
+        summary_op: Fetches | None = None,
+        saver: Saver | None = None,
         copy_from_scaffold: Scaffold | None = None,
-        local_init_feed_dict: Any = None,
+        local_init_feed_dict: Feeds | None = None,
         *,
-        global_step: Any = None,
+        global_step: tf.Variable | None = None,
         max_to_keep: int | _Default | None = _Default.INHERITED,
     ) -> None:
         if copy_from_scaffold is not None and not hasattr(copy_from_scaffold, "_user_init_fn"):
@@ -113,14 +114,18 @@ class Scaffold:
         logger.info("Graph was finalized.")
         return self
 
-    def _default_saver(self) -> Any:
+    def _default_saver(self) -> Saver:
         return v1.train.Saver(sharded=True, allow_empty=True, max_to_keep=self.max_to_keep)
 
     @staticmethod
     def get_or_default(
         arg_name: str, collection_key: str, default_constructor: Callable[[], Any]
     ) -> Any:
-        """The one member of a collection, built and added if the collection is empty."""
+        """The one member of the collection `collection_key`, or else `default_constructor()`.
+
+        What is built joins the collection. Several members raise a `RuntimeError` that asks for the
+        argument `arg_name`.
+        """
         members = v1.get_collection(collection_key)
         if len(members) > 1:
             raise RuntimeError(
@@ -135,13 +140,13 @@ class Scaffold:
         return built
 
     @staticmethod
-    def default_local_init_op() -> Any:
+    def default_local_init_op() -> tf.Operation:
         """Initialises local variables, lookup tables and local resources."""
         resources = training.initialize_resources(training.local_resources())
         return tf.group(v1.local_variables_initializer(), v1.tables_initializer(), resources)
 
 
-def _default_init_op() -> Any:
+def _default_init_op() -> tf.Operation:
     resources = training.initialize_resources(training.shared_resources())
     loaded = v1.get_collection("saved_model_initializers")
     return tf.group(v1.global_variables_initializer(), resources, loaded)
@@ -153,19 +158,19 @@ class _Readiness:
     def __init__(self) -> None:
         self._globals: Any = None
 
-    def of_globals(self) -> Any:
+    def of_globals(self) -> tf.Tensor:
         if self._globals is None:
             self._globals = _uninitialized(v1.global_variables(), training.shared_resources())
         return self._globals
 
-    def of_everything(self) -> Any:
+    def of_everything(self) -> tf.Tensor:
         variables, resources = v1.local_variables(), training.local_resources()
         if not (variables or resources):
             return self.of_globals()
         return tf.concat([self.of_globals(), _uninitialized(variables, resources)], 0)
 
 
-def _uninitialized(variables: list[Any], resources: list[Any]) -> Any:
+def _uninitialized(variables: list[Any], resources: list[Any]) -> tf.Tensor:
     """The names of those that are not initialised, in far fewer ops than TensorFlow's report."""
     names = [v.name.rpartition(":")[0] for v in variables] + [r.handle.name for r in resources]
     with tf.name_scope("report_uninitialized"):

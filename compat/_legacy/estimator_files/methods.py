@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import tensorflow as tf
@@ -15,6 +16,7 @@ from compat.estimator.config import arguments
 from compat.estimator.config.spec import is_metric_object
 from compat.estimator.estimator import Estimator
 from compat.estimator.running import evaluation, prediction
+from compat.runtime.logs import warn_once
 from compat.train import checkpoints
 
 v1 = tf.compat.v1
@@ -33,6 +35,24 @@ class _StopAfterBatchesHook(train.SessionRunHook):
         self._left -= 1
         if self._left <= 0:
             run_context.request_stop()
+
+
+def reporting_idle_overrides(today: Callable[..., None]) -> Callable[..., None]:
+    """Wraps `Estimator.__init__`, since `Estimator` itself calls none of this file's methods."""
+
+    @functools.wraps(today)
+    def __init__(self: Estimator, *args: Any, **kwargs: Any) -> None:
+        for name, method in vars(Estimator).items():
+            added = name != "__init__" and getattr(method, "__module__", None) == __name__
+            if added and getattr(type(self), name) is not method:
+                warn_once(
+                    f"{type(self).__name__} overrides Estimator.{name}, which train, evaluate and "
+                    "predict do not call here. Move that code to _train_model, "
+                    "_call_model_fn_eval or a hook."
+                )
+        today(self, *args, **kwargs)
+
+    return __init__
 
 
 def _convert_eval_steps_to_hooks(self: Estimator, steps: int | None) -> list[train.SessionRunHook]:

@@ -296,5 +296,6 @@ PATCHES = [
             _extract_batch_length _extract_keys _train_model_default
             _validate_features_in_predict_input""",
         ),
+        wrap={"__init__": f"{_INNER}.methods:reporting_idle_overrides"},
     )
 ]

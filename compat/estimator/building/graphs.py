@@ -10,6 +10,7 @@ from typing import Any
 import tensorflow as tf
 
 from compat import train
+from compat._types import SessionLike
 from compat.estimator.building.recipe import Recipe
 from compat.estimator.config.mode_keys import ModeKeys
 from compat.estimator.config.run_config import RunConfig
@@ -30,7 +31,7 @@ class DatasetInitializerHook(train.SessionRunHook):
     def __init__(self, iterator: Any) -> None:
         self._initializer = iterator.initializer
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: SessionLike, coord: tf.train.Coordinator) -> None:
         session.run(self._initializer)
 
 
@@ -87,7 +88,7 @@ def original_errors(graph: tf.Graph) -> Iterator[None]:
         raise
 
 
-def session_config(config: RunConfig) -> Any:
+def session_config(config: RunConfig) -> tf.compat.v1.ConfigProto:
     """Returns the config's `ConfigProto`, with the way of running that it asks for."""
     proto = tf.compat.v1.ConfigProto()
     if config.session_config is not None:

@@ -64,7 +64,7 @@ def read_only(name: str, doc: str) -> Any:
     return property(lambda self: getattr(self, "_" + name), doc=doc)
 
 
-def default_session_config() -> Any:
+def default_session_config() -> tf.compat.v1.ConfigProto:
     """Returns the `ConfigProto` of an Estimator whose `RunConfig` gives none."""
     config = tf.compat.v1.ConfigProto(allow_soft_placement=True)
     rewrites = config.graph_options.rewrite_options
@@ -79,6 +79,27 @@ class RunConfig:
     `save_checkpoints_secs` says otherwise; `None` for either, alone, turns them off. The cluster
     properties come from the `TF_CONFIG` environment variable as it is at construction. A bad
     value, there or here, raises `ValueError`.
+
+    Args:
+        model_dir: The folder for checkpoints and summaries, unless the Estimator names one.
+        tf_random_seed: The seed of every graph that is built.
+        save_summary_steps: Steps between training summaries.
+        session_config: The `ConfigProto` of every session.
+        keep_checkpoint_max: How many checkpoints to keep; 0 or None keeps all.
+        keep_checkpoint_every_n_hours: Of those that would be deleted, one this often is kept.
+        log_step_count_steps: Steps between logs of the loss and of the rate of steps.
+        train_distribute, eval_distribute: The `tf.distribute` strategy for each.
+        device_fn: Maps each `op` of the training graph to a device.
+        protocol: That of the cluster's servers, "grpc" or "grpc+verbs".
+        experimental_distribute: A `DistributeConfig`, which holds both strategies.
+        experimental_max_worker_delay_secs: The longest that a worker delays its start.
+        session_creation_timeout_secs: How long a worker waits for the chief.
+        checkpoint_save_graph_def: Whether `graph.pbtxt` and `.meta` files are written.
+        run_eagerly: Runs the model op by op, for debugging.
+        jit_compile: Compiles the model with XLA.
+        mixed_precision: Computes in 16 bits where that is safe.
+        resume_input: Saves the input's position with each checkpoint, and reads on from there.
+        progress_bar: Whether to draw one. None draws it only where somebody is watching.
     """
 
     _experimental_distribute: Any
@@ -93,7 +114,7 @@ class RunConfig:
         save_summary_steps: int | None = 100,
         save_checkpoints_steps: int | None = _UNSET,
         save_checkpoints_secs: float | None = _UNSET,
-        session_config: Any = None,
+        session_config: tf.compat.v1.ConfigProto | None = None,
         keep_checkpoint_max: int | None = 5,
         keep_checkpoint_every_n_hours: float = 10000,
         log_step_count_steps: int | None = 100,

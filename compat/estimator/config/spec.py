@@ -13,6 +13,7 @@ from compat.estimator.config.arguments import hook_list
 from compat.estimator.config.mode_keys import ModeKeys
 from compat.runtime.internals.estimator import get_export_outputs
 from compat.runtime.internals.patches import interception
+from compat.train.scaffold import Scaffold
 
 _Fields = collections.namedtuple(
     "_Fields",
@@ -27,19 +28,30 @@ class EstimatorSpec(_Fields):
     Training needs `loss` and `train_op`, evaluation needs `loss`, and prediction needs
     `predictions`. A value of `eval_metric_ops` is a `(value, update_op)` pair or a Keras metric
     whose `update_state` has been called. All of it must belong to the default graph.
+
+    Args:
+        mode: The one that `model_fn` was called with.
+        export_outputs: The signatures of an export, by name. By default, the predictions.
+        training_hooks, evaluation_hooks, prediction_hooks: Hooks for each mode.
+        training_chief_hooks: Hooks for training that only the chief runs.
+        scaffold: Says how to initialise and save the model, where the defaults will not do.
+
+    Raises:
+        ValueError: The mode lacks what it needs, or a tensor is of another graph.
+        TypeError: An argument is of the wrong kind.
     """
 
     def __new__(
         cls,
         mode: str,
         predictions: Any = None,
-        loss: Any = None,
+        loss: tf.Tensor | None = None,
         train_op: Any = None,
         eval_metric_ops: dict[str, Any] | None = None,
         export_outputs: dict[str, Any] | None = None,
         training_chief_hooks: Iterable[Any] | None = None,
         training_hooks: Iterable[Any] | None = None,
-        scaffold: Any = None,
+        scaffold: Scaffold | None = None,
         evaluation_hooks: Iterable[Any] | None = None,
         prediction_hooks: Iterable[Any] | None = None,
     ) -> EstimatorSpec:
@@ -116,7 +128,7 @@ def _checked_train_op(train_op: Any, mode: str) -> Any:
     return train_op
 
 
-def _checked_loss(loss: Any, mode: str) -> Any:
+def _checked_loss(loss: tf.Tensor, mode: str) -> Any:
     if loss is None:
         if mode in (ModeKeys.TRAIN, ModeKeys.EVAL):
             raise ValueError(f"Missing loss: an EstimatorSpec in mode {mode!r} needs one.")
@@ -192,7 +204,7 @@ def _adopt_metric_object(metric: Any, name: str) -> None:
         collection.extend(variable for variable in metric.variables if id(variable) not in known)
 
 
-def _checked_scaffold(scaffold: Any) -> Any:
+def _checked_scaffold(scaffold: Scaffold | None) -> Scaffold:
     if not scaffold:
         return train.Scaffold()
     if not isinstance(scaffold, train.Scaffold | tf.compat.v1.train.Scaffold):

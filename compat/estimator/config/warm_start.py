@@ -27,6 +27,8 @@ class WarmStartSettings(_Fields):
     `vars_to_warm_start` is one pattern over the trainable variables, a list of patterns over all
     global variables, or `None` for only those in `var_name_to_vocab_info`. The settings apply
     only while the Estimator has no checkpoint of its own.
+
+    `var_name_to_prev_var_name` gives the source's name for each variable that has been renamed.
     """
 
     def __new__(

@@ -10,6 +10,7 @@ from typing import Any
 import tensorflow as tf
 
 from compat import train
+from compat._types import Saver, SessionLike
 from compat.estimator.building import graphs
 from compat.estimator.building.recipe import Recipe
 from compat.estimator.config.mode_keys import ModeKeys
@@ -127,7 +128,7 @@ def _signatures(spec: Any, receiver: Any, mode: str) -> dict[str, Any]:
     return signatures
 
 
-def _restore(saver: Any, session: Any, checkpoint: str, mode: str) -> None:
+def _restore(saver: Saver, session: SessionLike, checkpoint: str, mode: str) -> None:
     try:
         checkpoints.restore(saver, session, checkpoint)
     except tf.errors.NotFoundError as error:

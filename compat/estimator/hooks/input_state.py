@@ -12,6 +12,7 @@ from typing import Any
 import tensorflow as tf
 
 from compat import train
+from compat._types import SessionLike
 from compat.runtime.logs import logger
 from compat.train.checkpoints import files, state_file
 from compat.train.hooks.timer import next_due
@@ -66,7 +67,7 @@ class CheckpointInputPipelineHook(GlobalStepHook):
             )
         self._positions = [_Position(op, self._policy) for op in ops]
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: SessionLike, coord: tf.train.Coordinator) -> None:
         start = self._read(session)
         self._session = session
         path = self._path(session.run(self._global_step_tensor))
@@ -82,11 +83,11 @@ class CheckpointInputPipelineHook(GlobalStepHook):
             more = False
         self._write(session, saved if more else start)
 
-    def end(self, session: Any) -> None:
+    def end(self, session: SessionLike) -> None:
         if self._task:
             self.save(session, 0)
 
-    def save(self, session: Any, step: int) -> None:
+    def save(self, session: SessionLike, step: int) -> None:
         # The save that opens a session comes before the input has been restored.
         if session is not self._session:
             return
@@ -111,11 +112,11 @@ class CheckpointInputPipelineHook(GlobalStepHook):
     def _path(self, step: int) -> str:
         return os.path.join(self._model_dir, FOLDER, self._task or str(step))
 
-    def _read(self, session: Any) -> bytes:
+    def _read(self, session: SessionLike) -> bytes:
         states = session.run([position.state for position in self._positions])
         return tf.train.BytesList(value=states).SerializeToString()
 
-    def _write(self, session: Any, content: bytes) -> None:
+    def _write(self, session: SessionLike, content: bytes) -> None:
         states = tf.train.BytesList.FromString(content).value
         feeds = {p.given: state for p, state in zip(self._positions, states, strict=True)}
         session.run([position.restore for position in self._positions], feeds)
@@ -133,10 +134,10 @@ class _Listener(train.CheckpointSaverListener):
     def __init__(self, hook: CheckpointInputPipelineHook) -> None:
         self._hook = hook
 
-    def before_save(self, session: Any, global_step_value: int) -> None:
+    def before_save(self, session: SessionLike, global_step_value: int) -> None:
         self._hook.save(session, global_step_value)
 
-    def after_save(self, session: Any, global_step_value: int) -> None:
+    def after_save(self, session: SessionLike, global_step_value: int) -> None:
         prune(self._hook._model_dir)
 
 

@@ -7,9 +7,11 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import tensorflow as tf
 import tqdm
 
 from compat import train
+from compat._types import SessionLike
 from compat.estimator.config.run_config import RunConfig
 from compat.train.loop.schedule import Alarm, SleepingHook
 
@@ -29,7 +31,12 @@ class Bar(SleepingHook):
     """
 
     def __init__(
-        self, config: RunConfig, label: str, count: Any, loss: Any, total: Callable[[], int | None]
+        self,
+        config: RunConfig,
+        label: str,
+        count: Any,
+        loss: tf.Tensor,
+        total: Callable[[], int | None],
     ) -> None:
         self._shown = _is_watched() if config.progress_bar is None else config.progress_bar
         self._label = label
@@ -49,7 +56,7 @@ class Bar(SleepingHook):
     def __exit__(self, *exception: Any) -> None:
         self.close()
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: SessionLike, coord: tf.train.Coordinator) -> None:
         self.close()
         self._bar = tqdm.tqdm(
             desc=self._label,
@@ -65,16 +72,18 @@ class Bar(SleepingHook):
     def before_run(self, run_context: train.SessionRunContext) -> train.SessionRunArgs:
         return train.SessionRunArgs(self._loss)
 
-    def after_run(self, run_context: train.SessionRunContext, run_values: Any) -> None:
+    def after_run(
+        self, run_context: train.SessionRunContext, run_values: train.SessionRunValues
+    ) -> None:
         if time.time() >= self._due:
             self._due = time.time() + _REFRESH_SECS
             self.show_loss(run_values.results)
             self._advance(run_context.session)
 
-    def end(self, session: Any) -> None:
+    def end(self, session: SessionLike) -> None:
         self._advance(session)
 
-    def show_loss(self, loss: Any) -> None:
+    def show_loss(self, loss: tf.Tensor) -> None:
         if self._bar is not None:
             self._bar.set_postfix_str(f"loss={float(loss):.4g}", refresh=False)
 
@@ -85,5 +94,5 @@ class Bar(SleepingHook):
     def _alarm(self) -> Alarm | None:
         return Alarm(time=self._due) if time.time() < self._due else None
 
-    def _advance(self, session: Any) -> None:
+    def _advance(self, session: SessionLike) -> None:
         self._bar.update(int(session.run(self._count)) - self._bar.n)

@@ -7,7 +7,10 @@ import os
 import time
 from typing import Any
 
+import tensorflow as tf
+
 from compat import train
+from compat._types import SessionLike
 from compat.estimator.estimator import Estimator
 from compat.estimator.jobs.exporters import FinalExporter
 from compat.estimator.jobs.train_specs import EvalSpec
@@ -81,7 +84,7 @@ class EvaluationListener(train.CheckpointSaverListener):
         self._evaluators = evaluators
         self._opened = False
 
-    def after_save(self, session: Any, global_step_value: int) -> None:
+    def after_save(self, session: SessionLike, global_step_value: int) -> None:
         for evaluator in self._evaluators:
             if not self._opened:  # This save holds what training started from.
                 evaluator.step = int(global_step_value)
@@ -89,7 +92,7 @@ class EvaluationListener(train.CheckpointSaverListener):
                 evaluator.run()
         self._opened = True
 
-    def end(self, session: Any, global_step_value: int) -> None:
+    def end(self, session: SessionLike, global_step_value: int) -> None:
         for evaluator in self._evaluators:
             evaluator.run_last()
 
@@ -101,7 +104,7 @@ class SaveForEvaluationHook(SavingHook):
         self._intervals = intervals
         self._next = 0
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: SessionLike, coord: tf.train.Coordinator) -> None:
         self._plan(int(session.run(self._global_step_tensor)))
 
     def _alarm(self) -> Alarm | None:

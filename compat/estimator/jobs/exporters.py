@@ -36,11 +36,24 @@ class Exporter(abc.ABC):
         eval_result: dict[str, Any] | None,
         is_the_final_export: bool,
     ) -> bytes | None:
-        """Returns the folder of the new export, or `None` when there is none."""
+        """Returns the folder of the new export, or `None` when there is none.
+
+        Args:
+            estimator: The one that was evaluated.
+            export_path: The folder under which this exporter writes.
+            checkpoint_path: The checkpoint that was evaluated.
+            eval_result: Its metrics, by name.
+            is_the_final_export: Whether training has reached `max_steps`.
+        """
 
 
 class _SavedModelExporter(Exporter):
-    """Exports a serving graph every time it is asked."""
+    """Exports a serving graph every time it is asked.
+
+    Args:
+        name: Its folder under `model_dir/export`.
+        serving_input_receiver_fn, assets_extra, as_text: As for `Estimator.export_saved_model`.
+    """
 
     def __init__(
         self,

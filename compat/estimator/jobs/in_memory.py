@@ -8,6 +8,7 @@ from typing import Any
 import tensorflow as tf
 
 from compat import train
+from compat._types import SessionLike
 from compat.estimator.building import graphs
 from compat.estimator.config import arguments
 from compat.estimator.estimator import Estimator
@@ -66,7 +67,7 @@ class InMemoryEvaluatorHook(SleepingHook):
         self._scaffold = scaffold
         self._all_hooks = [*input_hooks, *self._hooks, *spec_hooks]
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: SessionLike, coord: tf.train.Coordinator) -> None:
         if saveables := session.graph.get_collection(tf.compat.v1.GraphKeys.SAVEABLE_OBJECTS):
             raise ValueError(
                 "InMemoryEvaluatorHook copies variables alone, and would evaluate without "
@@ -82,12 +83,14 @@ class InMemoryEvaluatorHook(SleepingHook):
     def before_run(self, run_context: train.SessionRunContext) -> None:
         return None
 
-    def after_run(self, run_context: train.SessionRunContext, run_values: Any) -> None:
+    def after_run(
+        self, run_context: train.SessionRunContext, run_values: train.SessionRunValues
+    ) -> None:
         self._runs += 1
         if self._runs >= self._every_n_iter:
             self._evaluate(run_context.session)
 
-    def end(self, session: Any) -> None:
+    def end(self, session: SessionLike) -> None:
         self._evaluate(session)
 
     def _alarm(self) -> Alarm | None:
@@ -97,7 +100,7 @@ class InMemoryEvaluatorHook(SleepingHook):
     def _slept(self, runs: int) -> None:
         self._runs += runs
 
-    def _evaluate(self, session: Any) -> None:
+    def _evaluate(self, session: SessionLike) -> None:
         self._runs = 0
         initializers = [variable.initializer for variable in self._targets]
         feeds = dict(zip((op.inputs[1] for op in initializers), session.run(self._sources)))

@@ -8,7 +8,6 @@ import os
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import tensorflow as tf
 
@@ -84,7 +83,9 @@ class StopWithChiefHook(SleepingHook):
         self._signals = signals
         self._due = 0.0
 
-    def after_run(self, run_context: train.SessionRunContext, run_values: Any) -> None:
+    def after_run(
+        self, run_context: train.SessionRunContext, run_values: train.SessionRunValues
+    ) -> None:
         if time.time() >= self._due:
             self._wake(run_context)
 

@@ -36,6 +36,15 @@ def train_and_evaluate(
     are dicts by the specs' names.
 
     In a `TF_CONFIG` cluster, each task does its part and returns `None` when the chief is done.
+
+    Args:
+        estimator: The model.
+        train_spec: What to train on, and for how long.
+        eval_spec: What to evaluate and export, and how often. A list runs each by its own timing.
+
+    Raises:
+        TypeError: An argument is of the wrong class.
+        ValueError: `TF_CONFIG` describes a cluster that cannot run this job.
     """
     job = _Job(estimator, train_spec, eval_spec)
     config = estimator.config

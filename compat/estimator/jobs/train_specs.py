@@ -16,7 +16,10 @@ _EvalFields = collections.namedtuple(
 
 
 class TrainSpec(_TrainFields):
-    """The arguments of `Estimator.train` for a job; `max_steps=None` sets no limit."""
+    """The arguments of `Estimator.train` for a job; `max_steps=None` sets no limit.
+
+    `input_fn`, `hooks` and `saving_listeners` are passed on as they are.
+    """
 
     def __new__(
         cls,
@@ -40,6 +43,12 @@ class EvalSpec(_EvalFields):
     """The arguments of `Estimator.evaluate` for a job, with its timing and exporters.
 
     With `every_n_steps`, it runs at each multiple of that step, whatever `throttle_secs` says.
+
+    Args:
+        input_fn, steps, name, hooks: As for `Estimator.evaluate`.
+        exporters: One `Exporter` or several, each asked after every evaluation.
+        start_delay_secs: How long a cluster's evaluator waits before its first evaluation.
+        throttle_secs: The least time from the start of one evaluation to the next.
     """
 
     every_n_steps: int | None = None

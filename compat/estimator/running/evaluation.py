@@ -18,6 +18,7 @@ from compat.estimator.hooks import progress
 from compat.runtime.internals.estimator import eval_step
 from compat.runtime.logs import logger
 from compat.train.hooks import summaries
+from compat.train.scaffold import Scaffold
 
 _PROGRESS_LINES = 10
 
@@ -25,8 +26,8 @@ _PROGRESS_LINES = 10
 def run(
     config: RunConfig,
     checkpoint_path: str | None,
-    scaffold: Any,
-    update_op: Any,
+    scaffold: Scaffold,
+    update_op: tf.Operation,
     values: dict[str, Any],
     hooks: list[Any],
     steps: int | None,
@@ -57,7 +58,7 @@ def run(
     return final.final_ops_values
 
 
-def _run_counted(session: Any, fetches: list[Any], steps: int) -> None:
+def _run_counted(session: train.MonitoredSession, fetches: list[Any], steps: int) -> None:
     """Runs `steps` batches, in as many stretches as there are progress lines to log."""
     logged = logger.isEnabledFor(logging.INFO)
     stretch = max(1, steps // _PROGRESS_LINES) if logged else steps
@@ -91,7 +92,7 @@ def write_summaries(directory: str, results: dict[str, Any], checkpoint_path: st
     writer.flush()
 
 
-def _add_value(summary: Any, name: str, value: Any) -> None:
+def _add_value(summary: tf.compat.v1.Summary, name: str, value: Any) -> None:
     if isinstance(value, numbers.Real):
         summary.value.add(tag=name, simple_value=float(value))
     elif isinstance(value, np.ndarray):
@@ -111,5 +112,5 @@ def _add_value(summary: Any, name: str, value: Any) -> None:
         )
 
 
-def _add_tensor(summary: Any, name: str, value: Any) -> None:
+def _add_tensor(summary: tf.compat.v1.Summary, name: str, value: Any) -> None:
     summary.value.add(tag=name, node_name=name, tensor=tf.make_tensor_proto(value))

@@ -12,6 +12,7 @@ from compat import train
 from compat.estimator.building import graphs
 from compat.estimator.config.run_config import RunConfig
 from compat.runtime.logs import logger
+from compat.train.scaffold import Scaffold
 
 _FINITE_INPUT_OPS = ("Iterator", "Dataset", "QueueDequeue")
 
@@ -46,7 +47,7 @@ def batches(
     graph: tf.Graph,
     config: RunConfig,
     checkpoint_path: str | None,
-    scaffold: Any,
+    scaffold: Scaffold,
     predictions: Any,
     hooks: list[Any],
 ) -> Generator[Any, None, None]:

@@ -29,6 +29,10 @@ class Predictor:
     """Maps a batch of features to a batch of predictions. See `Estimator.predictor`.
 
     Any number of threads may call it. Each request is answered from one checkpoint, whole.
+
+    Args:
+        estimator: The model.
+        receiver_fn, predict_keys, checkpoint_path: As for `Estimator.predictor`.
     """
 
     def __init__(
@@ -57,6 +61,7 @@ class Predictor:
         return self._checkpoint
 
     def __call__(self, features: Any) -> Any:
+        """Returns the predictions for `features`: one batch, as an array or a dict of them."""
         if self._follows and self._read_stamp() != self._stamp:
             self._reload()
         kind = None

@@ -19,6 +19,7 @@ from compat.estimator.hooks.input_state import CheckpointInputPipelineHook
 from compat.runtime.logs import logger
 from compat.train.hooks.checkpoint_saver import lend_listeners
 from compat.train.loop.schedule import GlobalStepHook
+from compat.train.scaffold import Scaffold
 
 _KEYS = tf.compat.v1.GraphKeys
 _SAVERS = (train.CheckpointSaverHook, tf.compat.v1.train.CheckpointSaverHook)
@@ -34,7 +35,7 @@ def run(
     config: RunConfig,
     spec: EstimatorSpec,
     hooks: list[Any],
-    global_step: Any,
+    global_step: tf.Variable,
     listeners: list[Any],
 ) -> Any:
     """Trains the default graph until a hook or the input stops it, and returns the last loss."""
@@ -94,14 +95,14 @@ def _last_step(hooks: list[Any]) -> int | None:
     return min(map(int, limits), default=None)
 
 
-def _record_loss(loss: Any) -> None:
+def _record_loss(loss: tf.Tensor) -> None:
     summaries = tf.compat.v1.get_collection(_KEYS.SUMMARIES)
     if all(summary.op.name != "loss" for summary in summaries):
         tf.compat.v1.summary.scalar("loss", loss)
     tf.compat.v1.add_to_collection(_KEYS.LOSSES, loss)
 
 
-def _add_saver(config: RunConfig, scaffold: Any) -> None:
+def _add_saver(config: RunConfig, scaffold: Scaffold) -> None:
     if scaffold.saver or tf.compat.v1.get_collection(_KEYS.SAVERS):
         return
     saver = tf.compat.v1.train.Saver(
@@ -115,7 +116,7 @@ def _add_saver(config: RunConfig, scaffold: Any) -> None:
     tf.compat.v1.add_to_collection(_KEYS.SAVERS, saver)
 
 
-def _loss_hooks(config: RunConfig, loss: Any, global_step: Any) -> list[Any]:
+def _loss_hooks(config: RunConfig, loss: tf.Tensor, global_step: tf.Variable) -> list[Any]:
     hooks: list[Any] = [train.NanTensorHook(loss)]
     if config.log_step_count_steps is not None:
         tensors = {"loss": loss, "step": global_step}
@@ -155,7 +156,7 @@ def _chief_hooks(
     return chief_hooks
 
 
-def _reporting_hooks(config: RunConfig, scaffold: Any) -> list[Any]:
+def _reporting_hooks(config: RunConfig, scaffold: Scaffold) -> list[Any]:
     hooks: list[Any] = []
     if config.save_summary_steps:
         hooks.append(

@@ -17,13 +17,20 @@ _RunOptions = tf.compat.v1.RunOptions
 
 
 class ProfilerHook(SamplingHook):
-    """Traces a run at an interval, never the first, into a Chrome trace `timeline-STEP.json`."""
+    """Traces a run at an interval, never the first, into a Chrome trace `timeline-STEP.json`.
+
+    Args:
+        save_steps, save_secs: The interval. Give exactly one.
+        output_dir: Where the traces go.
+        show_dataflow: Whether to draw arrows from each tensor's producer to its users.
+        show_memory: Whether to show allocations.
+    """
 
     def __init__(
         self,
         save_steps: int | None = None,
         save_secs: float | None = None,
-        output_dir: Any = "",
+        output_dir: str | os.PathLike[str] = "",
         show_dataflow: bool = True,
         show_memory: bool = False,
     ) -> None:
@@ -51,7 +58,7 @@ class ProfilerHook(SamplingHook):
         else:
             self._pass_over(run_context, run_values.results["global_step"])
 
-    def _write(self, step: int, metadata: Any) -> None:
+    def _write(self, step: int, metadata: tf.compat.v1.RunMetadata) -> None:
         self._timer.update_last_triggered_step(step)
         self._file_writer.add_run_metadata(metadata, f"step_{step}")
         self._save(step, self._output_file.format(step), metadata.step_stats)

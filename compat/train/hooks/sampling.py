@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from compat._types import SessionLike
 from compat.train.hooks.summaries import WritesSummaries
 from compat.train.hooks.timer import SecondOrStepTimer, next_due
 from compat.train.loop.protocol import SessionRunContext
@@ -20,7 +21,7 @@ class SamplingHook(WritesSummaries, SleepingHook):
         self._require_global_step()
         self._next_step = None
 
-    def end(self, session: Any) -> None:
+    def end(self, session: SessionLike) -> None:
         if self._writer is not None:
             self._writer.flush()
 

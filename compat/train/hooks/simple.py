@@ -8,6 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat._types import Feeds, Fetches, SessionLike
 from compat.runtime.logs import logger
 from compat.train.loop.protocol import SessionRunArgs, SessionRunContext, SessionRunHook
 from compat.train.loop.schedule import Alarm, SleepingHook
@@ -26,9 +27,12 @@ class FeedFnHook(SessionRunHook):
 
 
 class FinalOpsHook(SessionRunHook):
-    """Evaluates `final_ops` in `end`, and keeps the result as `final_ops_values`."""
+    """Evaluates `final_ops` in `end`, and keeps the result as `final_ops_values`.
 
-    def __init__(self, final_ops: Any, final_ops_feed_dict: Any = None) -> None:
+    `final_ops_feed_dict` is fed to that run.
+    """
+
+    def __init__(self, final_ops: Fetches, final_ops_feed_dict: Feeds | None = None) -> None:
         self._final_ops = final_ops
         self._final_ops_feed_dict = final_ops_feed_dict
         self._final_ops_values = None
@@ -37,7 +41,7 @@ class FinalOpsHook(SessionRunHook):
     def final_ops_values(self) -> Any:
         return self._final_ops_values
 
-    def end(self, session: Any) -> None:
+    def end(self, session: SessionLike) -> None:
         if self._final_ops is None:
             return
         try:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+import os
 
 import tensorflow as tf
 
+from compat._types import SessionLike
 from compat.runtime.logs import logger
 from compat.train.hooks.summaries import WritesSummaries
 from compat.train.hooks.timer import SecondOrStepTimer, next_due
@@ -20,29 +21,38 @@ class StepCounterHook(WritesSummaries, GlobalStepHook):
     """Logs `global_step/sec` at an interval, and writes it as a summary if given where to.
 
     It warns, up to five times, when runs leave the global step where it was.
+
+    Args:
+        every_n_steps, every_n_secs: The interval. Exactly one must be None.
+        output_dir, summary_writer: Where summaries go. The writer wins.
     """
 
     _seen_step: int | None = None
     _advances = False
     _warnings = 0
+    _steps_per_run = 1
 
     def __init__(
         self,
         every_n_steps: int | None = 100,
         every_n_secs: float | None = None,
-        output_dir: Any = None,
-        summary_writer: Any = None,
+        output_dir: str | os.PathLike[str] | None = None,
+        summary_writer: tf.compat.v1.summary.FileWriter | None = None,
     ) -> None:
         self._timer = SecondOrStepTimer(every_n_secs, every_n_steps)
         self._output_dir = output_dir
         self._summary_writer = summary_writer
+
+    def _set_steps_per_run(self, steps_per_run: int) -> None:
+        """Frameworks call this. It changes nothing, since the step is read after each run."""
+        self._steps_per_run = steps_per_run
 
     def begin(self) -> None:
         super().begin()
         self._seen_step, self._advances = None, False
         self._summary_tag = self._global_step_tensor.name.rpartition(":")[0] + "/sec"
 
-    def end(self, session: Any) -> None:
+    def end(self, session: SessionLike) -> None:
         if self._writer is not None:
             self._writer.flush()
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat._types import Fetch, SessionLike
 from compat.runtime.logs import logger
 from compat.train.loop.protocol import SessionRunArgs, SessionRunContext, SessionRunValues
 from compat.train.loop.schedule import Alarm, GlobalStepHook, SleepingHook, is_nan
@@ -25,7 +26,7 @@ class StopAtStepHook(GlobalStepHook):
         self._num_steps = num_steps
         self._last_step: Any = last_step
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: SessionLike, coord: tf.train.Coordinator) -> None:
         if self._last_step is None:
             self._last_step = session.run(self._global_step_tensor) + self._num_steps
 
@@ -43,9 +44,17 @@ class NanLossDuringTrainingError(RuntimeError):
 
 
 class NanTensorHook(SleepingHook):
-    """When the loss is NaN, raises `NanLossDuringTrainingError`, or else warns and stops."""
+    """Ends training when the loss is NaN.
 
-    def __init__(self, loss_tensor: Any, fail_on_nan_loss: bool = True) -> None:
+    Args:
+        loss_tensor: A tensor or its name. With native steps, a key of the step's result.
+        fail_on_nan_loss: Whether to raise. If False, it warns and requests a stop.
+
+    Raises:
+        NanLossDuringTrainingError: From `run`, naming the step.
+    """
+
+    def __init__(self, loss_tensor: Fetch, fail_on_nan_loss: bool = True) -> None:
         self._loss_tensor = loss_tensor
         self._fail_on_nan_loss = fail_on_nan_loss
 

@@ -20,7 +20,7 @@ _writer_numbers = itertools.count()
 _graphs_written: weakref.WeakKeyDictionary[Any, set[bytes]] = weakref.WeakKeyDictionary()
 
 
-def writer_for(directory: str | os.PathLike[str]) -> Any:
+def writer_for(directory: str | os.PathLike[str]) -> tf.compat.v1.summary.FileWriter:
     """The directory's writer in `tf.summary.FileWriterCache`, which programs may share."""
     directory = os.fspath(directory)
     with training.cached_writers() as writers:
@@ -48,17 +48,21 @@ class WritesSummaries:
     _writer: Any = None
 
     @property
-    def _summary_writer(self) -> Any:
+    def _summary_writer(self) -> tf.compat.v1.summary.FileWriter:
         if self._writer is None and self._output_dir:
             self._writer = writer_for(self._output_dir)
         return self._writer
 
     @_summary_writer.setter
-    def _summary_writer(self, writer: Any) -> None:
+    def _summary_writer(self, writer: tf.compat.v1.summary.FileWriter) -> None:
         self._writer = writer
 
 
-def add_graph_once(writer: Any, graph: tf.Graph, saver_def: Any = None) -> None:
+def add_graph_once(
+    writer: tf.compat.v1.summary.FileWriter,
+    graph: tf.Graph,
+    saver_def: tf.compat.v1.train.SaverDef | None = None,
+) -> None:
     """Writes a graph without its large constants, unless the writer has had the same ops."""
     names = "\n".join(op.name for op in graph.get_operations())
     fingerprint = hashlib.sha256(names.encode()).digest()

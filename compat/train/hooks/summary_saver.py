@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
+from compat._types import Fetches
 from compat.runtime.internals import execution
 from compat.train.hooks import summaries
 from compat.train.hooks.sampling import SamplingHook
 from compat.train.hooks.timer import SecondOrStepTimer
 from compat.train.loop.protocol import SessionRunArgs, SessionRunContext, SessionRunValues
 from compat.train.loop.schedule import Alarm
+from compat.train.scaffold import Scaffold
 
 _SessionLog = tf.compat.v1.SessionLog
 
@@ -23,16 +26,21 @@ class SummarySaverHook(SamplingHook):
 
     With native steps, `summary_op` lists names, variables or callables. Each gives a serialized
     summary, a number, an array for a histogram, or a dictionary of numbers and arrays by tag.
+
+    Args:
+        save_steps, save_secs: The interval. Give exactly one.
+        output_dir, summary_writer: Where summaries go. The writer wins.
+        scaffold, summary_op: What to write. Give exactly one.
     """
 
     def __init__(
         self,
         save_steps: int | None = None,
         save_secs: float | None = None,
-        output_dir: Any = None,
-        summary_writer: Any = None,
-        scaffold: Any = None,
-        summary_op: Any = None,
+        output_dir: str | os.PathLike[str] | None = None,
+        summary_writer: tf.compat.v1.summary.FileWriter | None = None,
+        scaffold: Scaffold | None = None,
+        summary_op: Fetches | None = None,
     ) -> None:
         if (scaffold is None) == (summary_op is None):
             raise ValueError("Exactly one of scaffold or summary_op must be provided.")
@@ -74,7 +82,7 @@ class SummarySaverHook(SamplingHook):
         return super()._alarm()
 
     def _get_summary_op(self) -> list[Any] | None:
-        op = self._scaffold.summary_op if self._summary_op is None else self._summary_op
+        op = self._summary_op if self._scaffold is None else self._scaffold.summary_op
         if op is None:
             return None
         return list(op) if isinstance(op, (list, tuple)) else [op]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from compat._types import SessionLike
 from compat.runtime.logs import logger
 from compat.train.hooks.timer import SecondOrStepTimer, next_due
 from compat.train.loop.protocol import SessionRunArgs, SessionRunContext, SessionRunValues
@@ -61,7 +62,7 @@ class LoggingTensorHook(SleepingHook):
             self._log_tensors(run_values.results)
         self._iter_count += 1
 
-    def end(self, session: Any) -> None:
+    def end(self, session: SessionLike) -> None:
         if self._log_at_end:
             self._log_tensors(session.run(self._current_tensors))
 

@@ -26,7 +26,7 @@ class SecondOrStepTimer:
         self._last_triggered_time: Any = None
 
     def should_trigger_for_step(self, step: int) -> bool:
-        """Whether the interval has passed. It is never due twice for one step."""
+        """Whether the interval has passed by `step`. It is never due twice for one step."""
         if self._last_triggered_step is None:
             return True
         if step == self._last_triggered_step:
@@ -36,7 +36,7 @@ class SecondOrStepTimer:
         return bool(step >= self._last_triggered_step + self._every_steps)
 
     def update_last_triggered_step(self, step: int) -> tuple[Any, Any]:
-        """Starts a new interval. Returns the seconds and steps of the last one, or two Nones."""
+        """Starts an interval at `step`. Returns the last one's seconds and steps, or two Nones."""
         now, then, start = time.time(), self._last_triggered_time, self._last_triggered_step
         self._last_triggered_time, self._last_triggered_step = now, step
         return (None, None) if then is None else (now - then, step - start)

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import abc
-from typing import Any
 
 import tensorflow as tf
 
+from compat._types import PathLike, SessionLike
 from compat.train.scaffold import Scaffold
 from compat.train.sessions.session_manager import SessionManager
 
 
 class SessionCreator(metaclass=abc.ABCMeta):
     @abc.abstractmethod
-    def create_session(self) -> Any:
+    def create_session(self) -> SessionLike:
         """Returns a new session in which the model is ready."""
 
 
 class _ScaffoldCreator(SessionCreator):
-    def __init__(self, scaffold: Scaffold | None, master: str, config: Any) -> None:
+    def __init__(
+        self, scaffold: Scaffold | None, master: str, config: tf.compat.v1.ConfigProto
+    ) -> None:
         self._scaffold = scaffold or Scaffold()
         self._master = master
         self._config = config
@@ -38,21 +40,27 @@ class _ScaffoldCreator(SessionCreator):
 
 
 class ChiefSessionCreator(_ScaffoldCreator):
-    """Restores the model from a directory or a checkpoint, and initialises it if there is none."""
+    """Restores the model from a directory or a checkpoint, and initialises it if there is none.
+
+    Args:
+        scaffold: Says how to initialise and restore the model.
+        master, config: The session's target and `ConfigProto`.
+        checkpoint_dir, checkpoint_filename_with_path: A directory or one checkpoint, but not both.
+    """
 
     def __init__(
         self,
         scaffold: Scaffold | None = None,
         master: str = "",
-        config: Any = None,
-        checkpoint_dir: Any = None,
-        checkpoint_filename_with_path: Any = None,
+        config: tf.compat.v1.ConfigProto | None = None,
+        checkpoint_dir: PathLike | None = None,
+        checkpoint_filename_with_path: PathLike | None = None,
     ) -> None:
         super().__init__(scaffold, master, config)
         self._checkpoint_dir = checkpoint_dir
         self._checkpoint_filename_with_path = checkpoint_filename_with_path
 
-    def create_session(self) -> Any:
+    def create_session(self) -> SessionLike:
         scaffold = self._scaffold
         scaffold.finalize()
         return self._get_session_manager().prepare_session(
@@ -68,19 +76,25 @@ class ChiefSessionCreator(_ScaffoldCreator):
 
 
 class WorkerSessionCreator(_ScaffoldCreator):
-    """Waits for the chief to make the model ready."""
+    """Waits for the chief to make the model ready.
+
+    Args:
+        scaffold: Says how to tell that it is.
+        master, config: The session's target and `ConfigProto`.
+        max_wait_secs: After this long, `create_session` raises `DeadlineExceededError`.
+    """
 
     def __init__(
         self,
         scaffold: Scaffold | None = None,
         master: str = "",
-        config: Any = None,
+        config: tf.compat.v1.ConfigProto | None = None,
         max_wait_secs: float = 30 * 60,
     ) -> None:
         super().__init__(scaffold, master, config)
         self._max_wait_secs = max_wait_secs
 
-    def create_session(self) -> Any:
+    def create_session(self) -> SessionLike:
         self._scaffold.finalize()
         manager = self._get_session_manager()
         return manager.wait_for_session(self._master, self._config, self._max_wait_secs)

@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from types import FrameType, TracebackType
 from typing import Any
 
 import tensorflow as tf
@@ -51,12 +52,12 @@ class TerminationGuard:
     def __enter__(self) -> None:
         self._depth += 1
 
-    def __exit__(self, cls: Any, error: Any, traceback: Any) -> None:
+    def __exit__(self, cls: Any, error: Any, traceback: TracebackType | None) -> None:
         self._depth -= 1
         if self.pending and not self._depth:
             self._finish(save=error is None or _changed_nothing(error))
 
-    def _handle(self, number: int, frame: Any) -> None:
+    def _handle(self, number: int, frame: FrameType | None) -> None:
         self.pending = True
         if not self._depth or os.getpid() != self._pid:
             self._finish(save=True)

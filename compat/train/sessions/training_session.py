@@ -29,7 +29,7 @@ def MonitoredTrainingSession(
     save_checkpoint_secs: float | None = USE_DEFAULT,
     save_summaries_steps: int | None = USE_DEFAULT,
     save_summaries_secs: float | None = USE_DEFAULT,
-    config: Any = None,
+    config: tf.compat.v1.ConfigProto | None = None,
     stop_grace_period_secs: float = 120,
     log_step_count_steps: int | None = 100,
     max_wait_secs: float = 7200,
@@ -51,6 +51,16 @@ def MonitoredTrainingSession(
 
     Opened in eager mode, it runs native steps: `session.run(step_fn)`. `checkpoint` then says
     what to save and restore, as in `tf.train.Checkpoint(model=model, optimizer=optimizer)`.
+
+    Args:
+        master, config: The session's target and `ConfigProto`.
+        scaffold: Says how to initialise, summarise and save the model.
+        save_checkpoint_secs, save_checkpoint_steps: The interval of checkpoints. Give one.
+        save_summaries_secs, save_summaries_steps: The interval of summaries. Give one.
+        stop_grace_period_secs: How long closing waits for the coordinator's threads.
+        log_step_count_steps: Steps between logs of the rate of steps.
+        summary_dir: Where summaries go, if not to `checkpoint_dir`.
+        save_graph_def: Whether `graph.pbtxt` and `.meta` files are written.
     """
     scaffold = scaffold or Scaffold()
     if checkpoint is not None:

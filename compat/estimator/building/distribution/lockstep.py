@@ -12,6 +12,7 @@ from typing import Any
 import tensorflow as tf
 
 from compat import train
+from compat._types import SessionLike
 from compat.estimator.building.distribution import watchdog
 from compat.estimator.config.cluster import TaskType
 from compat.estimator.config.run_config import RunConfig
@@ -51,7 +52,9 @@ class LockstepHook(train.SessionRunHook):
     `has_input` fetches this worker's next batches. `listener` belongs on the chief's saver.
     """
 
-    def __init__(self, config: RunConfig, strategy: Any, has_input: tf.Tensor) -> None:
+    def __init__(
+        self, config: RunConfig, strategy: tf.distribute.Strategy, has_input: tf.Tensor
+    ) -> None:
         self._workers = config.num_worker_replicas
         self._is_chief = config.is_chief
         self._neighbour = _next_worker(config)
@@ -67,7 +70,7 @@ class LockstepHook(train.SessionRunHook):
             self._pool = [self._pooled(variable) for variable in variables if _drifts(variable)]
         distribution.reduce_locally(strategy)
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: SessionLike, coord: tf.train.Coordinator) -> None:
         if self._started:
             raise watchdog.lost("Another worker")
         self._started = True
@@ -84,13 +87,13 @@ class LockstepHook(train.SessionRunHook):
             raise tf.errors.OutOfRangeError(None, None, "A worker has stopped or has no input.")
         self._apart = True
 
-    def end(self, session: Any) -> None:
+    def end(self, session: SessionLike) -> None:
         if not self._stopped:
             self._vote(session, _STOP)
         # The chief's saver has ended by now, so no worker returns before the last checkpoint.
         session.run(self._votes, {self._ballot: _STOP})
 
-    def pool(self, session: Any) -> None:
+    def pool(self, session: SessionLike) -> None:
         """Brings every worker's part of the variables that they keep apart to the chief."""
         if self._pool and self._apart:
             try:
@@ -98,7 +101,7 @@ class LockstepHook(train.SessionRunHook):
             except tf.errors.OpError as error:  # The weights are still worth saving.
                 logger.warning("Saving the chief's own moving averages: %s", error.message)
 
-    def _vote(self, session: Any, ballot: tuple[int, int] | None) -> bool:
+    def _vote(self, session: SessionLike, ballot: tuple[int, int] | None) -> bool:
         """Without a ballot, votes to stop if the input has ended. Returns whether to pool."""
         stop, pool = session.run(self._votes, None if ballot is None else {self._ballot: ballot})
         self._stopped = bool(stop)
@@ -165,5 +168,5 @@ class _Listener(train.CheckpointSaverListener):
     def __init__(self, hook: LockstepHook) -> None:
         self._hook = hook
 
-    def before_save(self, session: Any, global_step_value: int) -> None:
+    def before_save(self, session: SessionLike, global_step_value: int) -> None:
         self._hook.pool(session)

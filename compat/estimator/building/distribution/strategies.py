@@ -76,13 +76,13 @@ def evaluation_scope(config: RunConfig) -> contextlib.AbstractContextManager[Any
 
 
 @contextlib.contextmanager
-def _local_scope(strategy: Any) -> Iterator[Any]:
+def _local_scope(strategy: tf.distribute.Strategy) -> Iterator[Any]:
     strategy = distribution.for_this_process(strategy)
     with distribution.reducing_for_graph(strategy), strategy.scope():
         yield strategy
 
 
-def session_config(config: RunConfig, proto: Any) -> Any:
+def session_config(config: RunConfig, proto: tf.compat.v1.ConfigProto) -> tf.compat.v1.ConfigProto:
     """Adds to `proto` what the training session needs in a cluster."""
     if config.train_distribute is None or trains_alone(config):
         return proto
@@ -109,7 +109,7 @@ def start_server(config: RunConfig) -> None:
     )
 
 
-def _check_kind(name: str, strategy: Any) -> None:
+def _check_kind(name: str, strategy: tf.distribute.Strategy) -> None:
     if not isinstance(strategy, tf.distribute.Strategy | tf.compat.v1.distribute.Strategy):
         raise ValueError(f"{name} should be a {_SUPPORTED} object, given: {strategy!r}.")
     if type(strategy).__name__.startswith("TPUStrategy"):

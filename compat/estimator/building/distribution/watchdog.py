@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 import socket
 import threading
-from typing import Any
 
 import tensorflow as tf
+
+from compat._types import SessionLike
 
 _PAUSE_SECS = 1.0
 _CONNECT_SECS = 20.0
@@ -21,7 +22,7 @@ def lost(who: str) -> RuntimeError:
     )
 
 
-def watch(address: str, session: Any, coord: Any) -> None:
+def watch(address: str, session: SessionLike, coord: tf.train.Coordinator) -> None:
     """Until `coord` stops, fails and closes the session if `address` stops taking connections."""
 
     def run() -> None:
