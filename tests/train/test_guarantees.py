@@ -288,6 +288,16 @@ def test_failed_export_of_a_model_keeps_the_old_one_and_the_users_files(tmp_path
     assert not hidden(tmp_path) + hidden(tmp_path / "served")
 
 
+@pytest.mark.skipif(not INSTALLED, reason="TensorFlow's own functions lose such a checkpoint")
+def test_own_save_to_a_path_that_ends_in_a_slash_is_found_again(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with tf.Graph().as_default(), savers.Session() as session:
+        session.run(tf.Variable([2.0], name="symmetric").initializer)
+        tf.compat.v1.train.Saver().save(session, "model/")
+    assert savers.OwnSaver().load_variable("model") == 2.0
+    assert tf.train.latest_checkpoint("model") == checkpoints.latest_checkpoint("model") == "model/"
+
+
 @pytest.mark.skipif(INSTALLED, reason="this is that run")
 def test_all_of_it_holds_after_install(tmp_path):
     code = "import compat, pytest, sys; compat.install(api=2); sys.exit(pytest.main(sys.argv[1:]))"

@@ -22,7 +22,7 @@ gfile = tf.io.gfile
 
 PARTIAL = ".compat-partial-"
 
-_PART = re.compile(r"(?P<name>.+)\.(index|meta|data-\d{5}-of-\d{5})")
+_PART = re.compile(r"(?P<name>.*)\.(index|meta|data-\d{5}-of-\d{5})")
 _GLOB_CHARACTERS = re.compile(r"[*?\[]" if os.name == "nt" else r"[*?\[\\]")
 
 

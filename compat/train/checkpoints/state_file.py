@@ -71,7 +71,8 @@ def located(entries: list[str], directory: str, listing: Collection[str]) -> lis
     """
     on_disk = {files.checkpoint_of(name) or name for name in listing}
     splits = [re.fullmatch(r"(.*[/\\]|)(.*)", entry, re.DOTALL) for entry in entries]
-    places = [(split[1], split[2]) for split in splits if split]
+    # A save to "folder/" has files with no name before the suffix, and is listed as ".".
+    places = [(split[1], "" if split[2] == "." else split[2]) for split in splits if split]
     origins = {folder for folder, name in places if name in on_disk}
 
     def locate(folder: str, name: str) -> str:
