@@ -70,9 +70,10 @@ def enter_v1() -> ModuleType:
     with _as_permanent_objects():
         _import_tensorflow_without_keras()
     _adapt_tensorflow()
-    from compat.runtime.internals.patches import legacy
+    from compat.runtime.internals.patches import late_start, legacy
 
     legacy.use_v1_behaviour()
+    late_start.install()
     patches.apply(tables.patches(api=1))
     finder.serve(["tensorflow.contrib", "tensorflow.examples"])
     root = namespace.root(api=1)
@@ -109,10 +110,11 @@ def _prepare_api_2() -> ModuleType:
 def _adapt_tensorflow() -> None:
     """Does what both apis need."""
     from compat import runtime, train
-    from compat.runtime import configuration
+    from compat.runtime import configuration, switches
     from compat.runtime.internals.patches import legacy, op_building
 
-    op_building.install()
+    if switches.is_on("op_building"):
+        op_building.install()
     configuration.leave_threading_to_first_step()
     ours = {name: getattr(train, name) for name in train.__all__}
     ours.update(Session=runtime.Session, InteractiveSession=runtime.InteractiveSession)

@@ -5,43 +5,45 @@ from __future__ import annotations
 import threading
 import time
 import weakref
-from collections import OrderedDict
 from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime import configuration, tracing
+from compat.runtime import configuration, switches, tracing
 from compat.runtime.internals import execution
 from compat.runtime.lowering.builder import Request
 from compat.runtime.lowering.interpreter import OpByOp
-from compat.runtime.lowering.lowerer import Lowered, Lowerer
-from compat.runtime.lowering.pruning import needed_ops
-from compat.runtime.plans import Plan
+from compat.runtime.lowering.lowerer import Lowerer
+from compat.runtime.lowering.passes import Lowered
+from compat.runtime.plans import Plan, PlanCache
+from compat.runtime.speedups import pipelines, selection
+from compat.runtime.speedups.summaries import Summarizers
 from compat.runtime.state import placement
-from compat.runtime.state.session_state import SessionState
 
-# The least recently used plan beyond this many is dropped, and its function with it.
-MAX_PLANS = 512
-_CLOSE_WAIT_SECS = 10.0
-_FEW_OPS = 8
-_CHEAP_OPS = ("Const", "Identity", "ScalarSummary", "MergeSummary")
+# How long `close` waits for cancelled runs on other threads. After that, the last one cleans up.
+_CLOSE_WAIT_SECS = 1.0
 
 
 class Engine:
     """Safe to use from several threads."""
 
-    def __init__(self, graph: tf.Graph, config: Any) -> None:
+    def __init__(self, graph: tf.Graph, config: tf.compat.v1.ConfigProto) -> None:
         config = configuration.effective(config)
         configuration.configure_process(config)
         execution.context_handle()
         self.graph = graph
-        self.state = SessionState()
+        self.state = selection.new_state()
         self.placer = placement.Placer(
             graph, placement.local_devices(config), soft=config.allow_soft_placement
         )
         self.on_accelerator = ":CPU:" not in self.placer.devices[0]
-        self._lowerer = Lowerer(graph, config, self.state, self.placer)
+        passes = selection.passes(graph, config, self.state, self.placer)
+        self._lowerer = Lowerer(graph, config, self.state, self.placer, passes)
+        self._summarizers = Summarizers()
+        # On an accelerator, each summary waits for the device.
+        self._shares_summaries = switches.is_on("summaries") and not self.on_accelerator
+        self._leaves_pipelines = switches.is_on("pipelines")
         self._checks_whole_graph = not config.graph_options.place_pruned_graph
         self._op_by_op = configuration.runs_op_by_op(config)
         self._timeout_ms = config.operation_timeout_in_ms
@@ -49,11 +51,12 @@ class Engine:
         self._costs_every = config.graph_options.build_cost_model
         self._costs_after = config.graph_options.build_cost_model_after
         self._plain = self._timeout_ms <= 0 and not self._logs_placement and self._costs_every <= 0
-        self._plans: OrderedDict[Any, Plan] = OrderedDict()
+        self._plans = PlanCache()
         self._functions: weakref.WeakValueDictionary[Any, Lowered] = weakref.WeakValueDictionary()
         self._lock = threading.RLock()
-        self._running: dict[int, Any] = {}
-        self._closed = self._exiting = False
+        self._running: dict[Any, int] = {}  # each run's canceller, and its thread
+        self._closed = self._exiting = self._waited = False
+        self._released = threading.Lock()
 
     def plan(self, fetches: Sequence[Any], feed_keys: Sequence[Any]) -> Plan:
         """The plan for flat lists of fetches and feed keys, lowered and cached."""
@@ -66,33 +69,15 @@ class Engine:
             pass
         plan = Plan(self.graph, fetches, feed_keys)
         with self._lock:
-            signature = _signature(plan.request)
-            lowered = self._functions.get(signature) or self._function_with_summaries(plan.request)
-            if lowered is None:
-                lowered = self._functions[signature] = self.lower(plan.request)
-                lowered.outputs = plan.request.outputs
-            else:
-                plan.read_from(lowered.outputs)
-            plan.lowered = lowered
-            self._plans[key] = plan
-            if len(self._plans) > MAX_PLANS:
-                self._plans.popitem(last=False)
+            request, signature = plan.request, plan.request.signature()
+            known = self._functions.get(signature) or self._summarizers.find(request)
+            plan.use(known or self.lower(request))
+            if known is None:
+                self._functions[signature] = plan.lowered
+                if self._shares_summaries:
+                    self._summarizers.add(request, plan.lowered)
+            self._plans.add(key, plan, newly_lowered=known is None)
         return plan
-
-    def _function_with_summaries(self, request: Request) -> Lowered | None:
-        """A function that also gives a few scalar summaries costs less than a second one."""
-        if self.on_accelerator or not request.targets:  # there, each summary waits for the device
-            return None
-        feeds, outputs, targets = _signature(request)
-        for (its_feeds, its_outputs, its_targets), lowered in list(self._functions.items()):
-            if (its_feeds, its_targets) == (feeds, targets) and set(outputs) < set(its_outputs):
-                extra = [output for output in lowered.outputs if output.name not in outputs]
-                if all(isinstance(e, tf.Tensor) and e.op.type.endswith("Summary") for e in extra):
-                    running = set(needed_ops(request.elements(), feeds))
-                    added = needed_ops(extra, feeds, running)
-                    if len(added) <= _FEW_OPS and all(op.type in _CHEAP_OPS for op in added):
-                        return lowered
-        return None
 
     def lower(self, request: Request) -> Lowered:
         with self._lock:
@@ -101,13 +86,13 @@ class Engine:
             if self._checks_whole_graph:
                 self.placer.check_new_ops()
             if self._op_by_op and not (request.connections or request.done):
-                lowered = Lowered()
+                lowered = Lowered(request)
                 lowered.function = lowered.pooled = OpByOp(request, self._lowerer.lower)
-                lowered.captures = []
+                lowered.size = self.graph.version
                 return lowered
             return self._lowerer.lower(request)
 
-    def bind(self, tensor: tf.Tensor, value: Any) -> None:
+    def bind(self, tensor: tf.Tensor, value: tf.Tensor) -> None:
         """Makes a placeholder or variable handle of the graph stand for a live eager tensor."""
         self._lowerer.bind(tensor, value)
 
@@ -115,8 +100,7 @@ class Engine:
         self, lowered: Lowered, arguments: list[Any], options: Any = None, metadata: Any = None
     ) -> list[Any]:
         canceller = execution.new_canceller()
-        token = id(canceller)
-        self._running[token] = canceller
+        self._running[canceller] = threading.get_ident()
         try:
             if self._closed:
                 raise _closed_error()
@@ -134,7 +118,9 @@ class Engine:
                 raise _closed_error() from None
             raise
         finally:
-            del self._running[token]
+            del self._running[canceller]
+            if self._waited:
+                self._release_if_idle()
 
     def _execute_observed(
         self, lowered: Lowered, arguments: list[Any], canceller: Any, options: Any, metadata: Any
@@ -178,23 +164,27 @@ class Engine:
         self.state.release_iterators()
 
     def close(self) -> None:
-        """Cancels runs on other threads, and frees the functions and the state."""
+        """Cancels runs, and frees the functions and the state once the last has ended.
+
+        A signal handler or a `py_func` may call this from within a run, which cannot end meanwhile.
+        """
         with self._lock:
             self._closed = True
-        for canceller in list(self._running.values()):
+        for canceller in list(self._running):
             execution.cancel(canceller)
-        deadline = time.monotonic() + _CLOSE_WAIT_SECS
-        while self._running and time.monotonic() < deadline:
+        deadline, caller = time.monotonic() + _CLOSE_WAIT_SECS, threading.get_ident()
+        while set(self._running.values()) - {caller} and time.monotonic() < deadline:
             time.sleep(0.001)
         self._plans.clear()
-        if not self._running:  # or else a kernel that ignores cancellation still uses the state
-            self.state.release(self.graph)
+        self._waited = True
+        self._release_if_idle()
+
+    def _release_if_idle(self) -> None:
+        if not self._running and self._released.acquire(blocking=False):
+            self.state.release(
+                lambda: self._leaves_pipelines and pipelines.end_unnoticed(self.graph)
+            )
 
 
 def _closed_error() -> tf.errors.OpError:
     return tf.errors.CancelledError(None, None, "Session has been closed.")
-
-
-def _signature(request: Request) -> tuple[Any, ...]:
-    feeds, outputs = ([item.name for item in items] for items in (request.feeds, request.outputs))
-    return tuple(feeds), tuple(outputs), frozenset(op.name for op in request.targets)

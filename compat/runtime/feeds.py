@@ -11,15 +11,7 @@ import tensorflow as tf
 from compat.runtime.internals import execution
 from compat.runtime.internals.patches import graph_mode
 from compat.runtime.logs import warn_once
-from compat.runtime.speedups import references
-
-HOST = "/device:CPU:0"
-# Ops whose output may be, or be part of, their input's buffer.
-_SHARING = (
-    *references.FORWARDING,
-    *("Bitcast", "Cast", "Concat", "Pack", "Slice", "Split", "StridedSlice", "Transpose"),
-    *("Unpack", "AddN", "Tile", "Pad", "BroadcastTo", "Stateless"),
-)
+from compat.runtime.state.functions import HOST
 
 
 def expand(feed_dict: Mapping[Any, Any]) -> tuple[list[Any], list[Any]]:
@@ -56,7 +48,11 @@ def _expand_one(key: Any, value: Any, keys: list[Any], values: list[Any]) -> Non
 
 
 class Feed:
-    """One fed tensor of the graph. Unless `checked`, it takes values of any shape."""
+    """One fed tensor of the graph. Unless `checked`, it takes values of any shape.
+
+    Attributes:
+        copies: Whether each fed array is copied, so that nothing can keep its memory.
+    """
 
     def __init__(self, graph: tf.Graph, key: Any, *, checked: bool = True) -> None:
         try:
@@ -72,7 +68,7 @@ class Feed:
         self._enum = self._dtype.as_datatype_enum
         opaque = self._dtype in (tf.resource, tf.variant)
         self._numpy_dtype = None if opaque else np.dtype(self._dtype.as_numpy_dtype)
-        self._may_be_kept = _may_be_kept(self.tensor)
+        self.copies = True
         self._shape = self.tensor.shape if checked else tf.TensorShape(None)
         self._declared_sizes = graph_mode.declared_shape(self.tensor)
         self._known_good_shape: tuple[int, ...] | None = None
@@ -83,7 +79,7 @@ class Feed:
                 self._check_shape(tuple(value.shape))
                 return value
             value = self._as_array(value)
-        if self._may_be_kept:  # a tensor may share the array's memory, which the caller may reuse
+        if self.copies:  # a tensor may share the array's memory, which the caller may reuse
             value = value.copy()
         if value.shape != self._known_good_shape:
             self._check_shape(value.shape)
@@ -124,22 +120,6 @@ class Feed:
                 f"which has shape '{self.tensor.shape}'"
             )
         self._known_good_shape = shape
-
-
-def _may_be_kept(tensor: tf.Tensor) -> bool:
-    """Whether the tensor's buffer could end up in a variable, queue, table or dataset."""
-    pending, seen = tensor.consumers(), set()
-    while pending:
-        op = pending.pop()
-        definition = execution.op_def(op.type)
-        if definition is None or definition.is_stateful or op.type.endswith(("Dataset", "Call")):
-            return True
-        if op not in seen and op.type.startswith(_SHARING):
-            seen.add(op)
-            pending += [user for output in op.outputs for user in output.consumers()]
-        elif op.type == "Assign":
-            return True
-    return False
 
 
 def components(keys: list[Any]) -> list[Any]:

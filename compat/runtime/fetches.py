@@ -9,17 +9,7 @@ from typing import Any
 import tensorflow as tf
 
 from compat.runtime.internals import execution
-
-
-@dataclass(frozen=True, eq=False)
-class ReadAfter:
-    """A fetch of a variable's value once the rest of the run has finished."""
-
-    variable: Any
-
-    @property
-    def name(self) -> str:
-        return f"{self.variable.name} afterwards"
+from compat.runtime.lowering.builder import ReadAfter
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat.runtime import op_traits
 from compat.runtime.engine import Engine
 from compat.runtime.lowering.pruning import needed_ops
 from compat.runtime.plans import Plan
@@ -52,7 +53,7 @@ class PartialRun:
         wanted = [*rest.values(), *(tensor for op in later for tensor in op.inputs)]
         kept = {t.name: t for t in wanted if isinstance(t, tf.Tensor) and t.op in now}
         # A variable's handle or reference costs nothing to get again, and cannot be fed.
-        owners = {t.op for t in kept.values() if t.op.type in ("VariableV2", "VarHandleOp")}
+        owners = {t.op for t in kept.values() if t.op.type in op_traits.VARIABLES}
         carried = [t for t in kept.values() if t.op not in owners and t.name not in given]
         request = replace(
             plan.request,

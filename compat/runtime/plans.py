@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,13 @@ import tensorflow as tf
 from compat.runtime import fetches as fetching
 from compat.runtime.feeds import Feed
 from compat.runtime.internals import execution
-from compat.runtime.lowering.builder import Request
-from compat.runtime.lowering.lowerer import Lowered
+from compat.runtime.lowering.builder import ReadAfter, Request
+from compat.runtime.lowering.passes import Lowered
+
+# A session keeps at least this many plans, and more for as long as they have at most `MAX_NODES`.
+MAX_PLANS = 512
+MAX_NODES = 300_000
+_NODES_PER_PLAN = 50  # stands for the memory of a function however small
 
 
 class Plan:
@@ -33,6 +39,7 @@ class Plan:
         feeds = [Feed(graph, key, checked=checks_feeds) for key in feed_keys]
         # A tensor that is fed twice, as an object and by name, takes the later value.
         latest = {feed.tensor.name: index for index, feed in enumerate(feeds)}
+        self._feeds = [feeds[index] for index in latest.values()]
         self._converters = [(feeds[index].convert, index) for index in latest.values()]
 
         self._resolved = [fetching.resolve(graph, fetch) for fetch in fetches]
@@ -41,20 +48,27 @@ class Plan:
         # In a fixed order, so that runs that ask for the same values share one function.
         values = {e.name: e for e in elements if not isinstance(e, tf.Operation)}
         outputs = [values[name] for name in sorted(values)]
-        fed = [feeds[index].tensor for index in latest.values()]
+        fed = [feed.tensor for feed in self._feeds]
         self.request = Request(
             fed, outputs, list(targets), connections or {}, trusts_shapes=checks_feeds
         )
-        self.read_from(outputs)
+        self._read_from(outputs)
 
-    def read_from(self, outputs: Sequence[Any]) -> None:
-        """Says what the function's results are. They may include more than was asked for."""
+    def use(self, lowered: Lowered) -> None:
+        """Says which function it runs. That one's results may include more than was asked for."""
+        self.lowered = lowered
+        for feed in self._feeds:
+            feed.copies = feed.tensor.name not in lowered.borrows
+        if lowered.outputs is not self.request.outputs:
+            self._read_from(lowered.outputs)
+
+    def _read_from(self, outputs: Sequence[Any]) -> None:
         positions = {output.name: index for index, output in enumerate(outputs)}
 
         def reader(element: Any) -> Callable[[list[Any]], Any]:
             if isinstance(element, tf.Operation):
                 return _nothing
-            tensor = element.variable if isinstance(element, fetching.ReadAfter) else element
+            tensor = element.variable if isinstance(element, ReadAfter) else element
             return _value_reader(positions[element.name], tensor)
 
         self._readers = []
@@ -73,6 +87,31 @@ class Plan:
         """Like `results`, for the last `count` fetches alone."""
         readers = self._readers[len(self._readers) - count :]
         return lambda outputs: [read(outputs) for read in readers]
+
+
+class PlanCache(OrderedDict[Hashable, Plan]):
+    """Plans, the least recently used first. A function goes with the last plan that uses it.
+
+    Its limits are for programs that ask for something new at every step. One that comes back to a
+    dropped plan is going round a cycle, so each such return makes room for one more.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._nodes = 0
+        self._dropped: set[int] = set()
+        self._room = MAX_PLANS
+
+    def add(self, key: Hashable, plan: Plan, *, newly_lowered: bool) -> None:
+        if newly_lowered and (mark := hash(plan.request.signature())) in self._dropped:
+            self._dropped.remove(mark)
+            self._room = max(self._room, len(self)) + 1
+        self[key] = plan
+        self._nodes += plan.lowered.size + _NODES_PER_PLAN
+        while len(self) > self._room and self._nodes > MAX_NODES:
+            _, oldest = self.popitem(last=False)
+            self._nodes -= oldest.lowered.size + _NODES_PER_PLAN
+            self._dropped.add(hash(oldest.request.signature()))
 
 
 def _nothing(outputs: list[Any]) -> None:

@@ -178,7 +178,7 @@ class BaseSession(execution.SessionInterface):
         @functools.cache
         def planned(checked: bool) -> Plan:
             plan = Plan(self._graph, fetches, keys, connections, checks_feeds=checked)
-            plan.lowered = self._local().lower(plan.request)
+            plan.use(self._local().lower(plan.request))
             return plan
 
         # A function that can rely on the shapes of its arguments is optimised further.

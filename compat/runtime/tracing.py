@@ -12,9 +12,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime.feeds import HOST
 from compat.runtime.internals import execution
 from compat.runtime.logs import warn_once
+from compat.runtime.state.functions import HOST
 
 _FULL_HOST = f"/job:localhost/replica:0/task:0{HOST}"
 

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from compat.runtime import Session, configuration
 from compat.runtime.internals import execution
-from compat.runtime.speedups import inline, references, registry
+from compat.runtime.speedups import references, registry, tuner
 
 v1 = tf.compat.v1
 
@@ -67,6 +67,13 @@ def copy_used_after_an_update():
         return [tf.negative(copy)]
 
 
+def idle_sum_used_after_an_update():
+    count = variable("count", [[1.0, 2.0]])
+    copy = tf.reduce_sum(count, 0)  # of one row, so it is the variable's own buffer
+    with tf.control_dependencies([copy]), tf.control_dependencies([count.assign_add([[1, 1]])]):
+        return [tf.negative(copy)]
+
+
 def sparse_update():
     return [v1.scatter_add(variable("table", [1.0, 2.0]), [1], [5.0])]
 
@@ -88,6 +95,7 @@ PROGRAMS = {
         for f in (
             old_read_after_an_update,
             copy_used_after_an_update,
+            idle_sum_used_after_an_update,
             sparse_update,
             update_in_a_branch,
         )
@@ -165,18 +173,18 @@ def test_a_fed_array_is_not_shared_with_a_variable(graph):
 
 
 def test_every_way_of_calling_takes_each_step_exactly_once(graph, monkeypatch):
-    monkeypatch.setattr(inline, "_HOT_SECS", 0)
-    monkeypatch.setattr(inline, "_SETUP_SHARE", 10)
-    monkeypatch.setattr(inline, "_TRIAL_SECS", 0)
+    monkeypatch.setattr(tuner, "_HOT_SECS", 0)
+    monkeypatch.setattr(tuner, "_SETUP_SHARE", 10)
+    monkeypatch.setattr(tuner, "_TRIAL_SECS", 0)
     count, amount = variable("count", 0), v1.placeholder(tf.int32)
     bump = count.assign_add(amount).op
     graph.finalize()
     with Session(config=one_cpu()) as session:
         session.run(count.initializer)
         lowered = session._engine.plan([bump], [amount]).lowered
-        assert isinstance(lowered.function, inline.Tuner)
+        assert isinstance(lowered.function, tuner.Tuner)
         calls = 0
-        while isinstance(lowered.function, inline.Tuner):
+        while isinstance(lowered.function, tuner.Tuner):
             session.run(bump, {amount: 1})
             calls += 1
         assert session.run(count) == calls

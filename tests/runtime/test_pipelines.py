@@ -6,7 +6,8 @@ import pytest
 import tensorflow as tf
 
 from compat.runtime import Session
-from compat.runtime.state import functions, pipelines, session_state
+from compat.runtime.speedups import pipelines
+from compat.runtime.state import functions, session_state
 
 v1 = tf.compat.v1
 

@@ -1,12 +1,14 @@
+import contextlib
 import gc
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import tensorflow as tf
 
 from compat import train
-from compat.runtime import Session, configuration, engine
+from compat.runtime import Session, configuration, engine, plans
 from compat.runtime.internals import execution
 from compat.runtime.speedups import registry
 
@@ -131,7 +133,8 @@ def test_closing_or_dropping_a_session_frees_its_functions():
 
 
 def test_function_cache_is_bounded_and_keeps_state(monkeypatch):
-    monkeypatch.setattr(engine, "MAX_PLANS", 4)
+    monkeypatch.setattr(plans, "MAX_PLANS", 4)
+    monkeypatch.setattr(plans, "MAX_NODES", 0)
     count = v1.Variable(0)
     before = our_functions()
     with Session() as session:
@@ -283,3 +286,46 @@ def test_op_by_op_failure_shows_inputs_and_the_line():
         session.run(broken, {x: [1, 2, 3]})
     assert "Input add:0: float32[3] [2., 3., 4.]" in caught.value.message
     assert "broken = tf.reshape(x + 1, [2, 2])" in caught.value.message
+
+
+@pytest.mark.parametrize(("limit", "lowered"), [(10_000, [9, 0, 0]), (0, [9, 5, 0])])
+def test_cycle_of_many_fetch_sets_stops_being_lowered(monkeypatch, limit, lowered):
+    monkeypatch.setattr(plans, "MAX_PLANS", 4)
+    monkeypatch.setattr(plans, "MAX_NODES", limit)
+    fetches, counts, lower = [tf.constant(n) for n in range(9)], [], engine.Engine.lower
+
+    def counted(self, request):
+        counts[-1] += 1
+        return lower(self, request)
+
+    monkeypatch.setattr(engine.Engine, "lower", counted)
+    with Session() as session:
+        for _ in range(3):
+            counts.append(0)
+            assert [session.run(fetch) for fetch in fetches] == list(range(9))
+    assert counts == lowered
+
+
+@pytest.mark.parametrize("closer", ["signal handler", "py_func"])
+def test_closing_from_within_a_run_frees_the_state_once_that_has_ended(monkeypatch, closer):
+    count, session, events = v1.Variable(0), Session(), []
+    session.run(count.initializer)
+    release = session._engine.state.release
+    session._engine.state.release = lambda linger: (events.append("released"), release(linger))
+
+    def close(*_):
+        session.close()
+        events.append("closed")
+        return 0
+
+    if closer == "py_func":
+        monkeypatch.setattr(engine, "_CLOSE_WAIT_SECS", 0)
+        fetch = v1.py_func(close, [], tf.int64)
+    else:
+        monkeypatch.setattr(engine, "time", SimpleNamespace(monotonic=lambda: 0))  # cannot sleep
+        fetch = count.assign_add(1)
+        lowered = session._engine.plan([fetch], ()).lowered
+        lowered.function = lambda *arguments: (lowered.pooled(*arguments), close())[0]
+    with contextlib.suppress(tf.errors.CancelledError):
+        session.run(fetch)
+    assert events == ["closed", "released"]

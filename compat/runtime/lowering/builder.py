@@ -9,17 +9,22 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime.fetches import ReadAfter
+from compat.runtime import op_traits
 from compat.runtime.internals import execution
-from compat.runtime.lowering import rewriting
 from compat.runtime.lowering.pruning import needed_ops
-from compat.runtime.speedups import references
 from compat.runtime.state import functions
+from compat.runtime.state.functions import NodeDef
 
-_ITERATOR_READS = frozenset({"IteratorGetNext", "IteratorGetNextSync"})
-_QUEUE_READS = frozenset({"QueueDequeueV2", "QueueDequeueManyV2", "QueueDequeueUpToV2"})
-INPUT_OPS = _ITERATOR_READS | _QUEUE_READS
-_VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
+
+@dataclass(frozen=True, eq=False)
+class ReadAfter:
+    """A fetch of a variable's value once the rest of the run has finished."""
+
+    variable: Any
+
+    @property
+    def name(self) -> str:
+        return f"{self.variable.name} afterwards"
 
 
 @dataclass(frozen=True)
@@ -47,37 +52,46 @@ class Request:
         tensors = (o.variable if isinstance(o, ReadAfter) else o for o in self.outputs)
         return [*tensors, *self.targets]
 
+    def signature(self) -> tuple[tuple[str, ...], tuple[str, ...], frozenset[str]]:
+        """The names of the feeds, the outputs and the targets."""
+        feeds, outputs = (tuple(i.name for i in items) for items in (self.feeds, self.outputs))
+        return feeds, outputs, frozenset(op.name for op in self.targets)
+
 
 class Builder:
     """`value_of` gives the eager value to pass in for an op, if any.
 
-    With `converts`, reference variables become resource variables.
+    Attributes:
+        ops: The ops that the request needs.
+        nodes: The node of each that has been copied.
+        given: Names of the tensors that come from elsewhere than their ops.
+        handle_of: Set by a pass that runs reference variables as resource variables. It says where
+            the function has the handle that stands for a reference.
     """
 
     def __init__(
-        self, request: Request, value_of: Callable[[tf.Operation], Any], *, converts: bool
+        self, request: Request, value_of: Callable[[tf.Operation], tf.Tensor | None]
     ) -> None:
-        self._converts = converts
+        self.handle_of: Callable[[tf.Tensor], str] | None = None
         self.definition = functions.new_definition("step")
-        self.captured: list[Any] = []  # the arguments that follow the feeds
+        self.captured: list[tf.Tensor] = []  # the arguments that follow the feeds
         self._request = request
         self._arguments = {tensor.name: self._add_argument(tensor) for tensor in request.feeds}
         self._late = [state_behind(o.variable) for o in request.outputs if isinstance(o, ReadAfter)]
         self._early = [o for o in request.outputs if not isinstance(o, ReadAfter)]
-        self._given = {*self._arguments, *request.connections}
+        self.given = {*self._arguments, *request.connections}
         elements = [*self._early, *request.targets, *self._late, *request.connections.values()]
-        self.ops = needed_ops(elements, self._given, request.done)
+        self.ops = needed_ops(elements, self.given, request.done)
         self._included = set(self.ops)
         values = ((op, value_of(op)) for op in self.ops)
         self.captures = {op: value for op, value in values if value is not None}
-        self._nodes: dict[tf.Operation, Any] = {}
+        self.nodes: dict[tf.Operation, NodeDef] = {}
 
-    def copy(self, op: tf.Operation) -> Any:
-        node = self._nodes[op] = self.definition.node_def.add()
+    def copy(self, op: tf.Operation) -> NodeDef:
+        node = self.nodes[op] = self.definition.node_def.add()
         node.ParseFromString(execution.serialized_node(op))
-        node.input[:] = [self._reference(tensor) for tensor in op.inputs] + self._controls(op)
-        if self._converts:
-            references.convert(self.definition, node, op, self._given)
+        del node.input[:]
+        node.input.extend([*map(self._reference, op.inputs), *self._controls(op)])
         return node
 
     def capture(self, op: tf.Operation) -> None:
@@ -86,7 +100,7 @@ class Builder:
         argument = self.pass_in(self.captures[op], like=tensor)
         functions.add_node(self.definition, op.name, "Identity", [argument], T=tensor.dtype)
 
-    def pass_in(self, value: Any, like: tf.Tensor | None = None) -> str:
+    def pass_in(self, value: tf.Tensor, like: tf.Tensor | None = None) -> str:
         """Adds an argument for which every call passes this eager tensor."""
         self.captured.append(value)
         return self._add_argument(value if like is None else like)
@@ -99,7 +113,7 @@ class Builder:
         late = iter(self._late)
         shared = {tensor.name: self._buffer_behind(tensor) for tensor in self._early}
         if self._late or any(state is not None for state in shared.values()):
-            rest = {*targets, *(t.op for t in self._early if t.name not in self._given)}
+            rest = {*targets, *(t.op for t in self._early if t.name not in self.given)}
             # Unlike a NoOp, a trigger also fires after a branch that was not taken.
             inputs = sorted(f"^{op.name}" for op in rest)
             functions.add_node(self.definition, "compat_rest", "ControlTrigger", inputs)
@@ -109,7 +123,7 @@ class Builder:
             state = next(late) if isinstance(output, ReadAfter) else shared[output.name]
             if state is not None:
                 source = self._read(f"{name}_read", state, dtype, ["^compat_rest"])
-            elif dtype == tf.int32 or references.is_reference(output):
+            elif dtype == tf.int32 or op_traits.is_reference(output):
                 source = self._read(f"{name}_read", output, dtype, [])
             else:
                 source = self._reference(output)
@@ -120,8 +134,8 @@ class Builder:
 
     def _buffer_behind(self, tensor: tf.Tensor) -> tf.Tensor | None:
         """The converted reference whose buffer a result would share, and so follow to the end."""
-        while self._converts and tensor.name not in self._given:
-            if references.is_reference(tensor):
+        while self.handle_of and tensor.name not in self.given:
+            if op_traits.is_reference(tensor):
                 return tensor
             if tensor.op.type != "Identity":
                 break
@@ -129,11 +143,11 @@ class Builder:
         return None
 
     def _read(self, name: str, state: tf.Tensor, dtype: tf.DType, after: list[str]) -> str:
-        converted = (
-            self._converts and references.is_reference(state) and state.name not in self._given
-        )
-        inputs = [references.handle_of(state) if converted else self._reference(state), *after]
-        if converted or state.dtype == tf.resource:
+        handle = None
+        if self.handle_of and op_traits.is_reference(state) and state.name not in self.given:
+            handle = self.handle_of(state)
+        inputs = [handle or self._reference(state), *after]
+        if handle or state.dtype == tf.resource:
             functions.add_node(self.definition, name, "ReadVariableOp", inputs, dtype=dtype)
             return f"{name}:value:0"
         # Kept, because the runtime fails on an int32 result that comes straight from a reference.
@@ -143,17 +157,17 @@ class Builder:
 
     def _take_input_first(self) -> None:
         """Makes variables wait for the input, so that running out of it changes nothing."""
-        fills_queues = any("Enqueue" in op.type for op in self.ops)
-        kinds = _ITERATOR_READS if fills_queues else INPUT_OPS
+        types = {op.type for op in self.ops}
+        kinds = op_traits.ITERATOR_READS if types & op_traits.ENQUEUES else op_traits.INPUT_READS
         gates, upstream = [], set()
-        for op in self.ops:
+        for op in self.ops if types & kinds else ():
             if op.type in kinds:
-                before = needed_ops([op], self._given, self._request.done)
-                if not any(o.type.endswith(("Switch", "Enter")) for o in before):
+                before = needed_ops([op], self.given, self._request.done)
+                if not any(other.type in op_traits.FLOW_ENTRIES for other in before):
                     gates.append(f"^{op.name}")
                     upstream.update(before)
-        for op, node in self._nodes.items() if gates else ():
-            if op.type in _VARIABLES and op not in upstream and not node.input:
+        for op, node in self.nodes.items() if gates else ():
+            if op.type in op_traits.VARIABLES and op not in upstream and not node.input:
                 node.input.extend(gates)
 
     def _add_argument(self, tensor: tf.Tensor) -> str:
@@ -170,10 +184,10 @@ class Builder:
 
     def _reference(self, tensor: tf.Tensor) -> str:
         name = tensor.name
-        if name in self._given:
+        if name in self.given:
             return self._arguments.get(name) or self._reference(self._request.connections[name])
         op, index = tensor.op, tensor.value_index
-        if op in self.captures or rewriting.becomes_identity(op.type):
+        if op in self.captures or op.type in op_traits.ITERATORS:  # both become an Identity
             return f"{op.name}:output:0"
         outputs = _output_arguments(op.type) or _describe_outputs(op.op_def)
         for argument, count_attr in outputs[:-1]:

@@ -16,17 +16,15 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from compat.runtime import errors
-from compat.runtime.fetches import ReadAfter
+from compat.runtime import errors, op_traits
 from compat.runtime.internals import execution
-from compat.runtime.lowering.builder import Request
-from compat.runtime.lowering.lowerer import Lowered
+from compat.runtime.lowering.builder import ReadAfter, Request
+from compat.runtime.lowering.passes import Lowered
 from compat.runtime.lowering.pruning import needed_ops
 
 _LIBRARIES = tuple(
     f"{os.sep}{name}{os.sep}" for name in ("tensorflow", "tf_keras", "keras", "tf_slim", "compat")
 )
-_LASTS_ONE_CALL = ("TensorArray", "Stack", "TemporaryVariable")
 
 
 class OpByOp:
@@ -89,20 +87,18 @@ def _is_reference(op: tf.Operation) -> bool:
     """Whether the op only names a reference variable or the like, which each user does anew."""
     return (
         not op.inputs
-        and any(t.dtype != t.dtype.base_dtype for t in op.outputs)
-        and (not op.type.startswith(_LASTS_ONE_CALL))
+        and any(map(op_traits.is_reference, op.outputs))
+        and op.type not in op_traits.SCRATCH
     )
 
 
 def _conditional(ops: list[tf.Operation]) -> set[tf.Operation]:
     """The ops that run within a branch or a loop. Some gradient ops do so without saying it."""
-    found = {
-        op for op in ops if execution.in_control_flow(op) or op.type.endswith(("Switch", "Enter"))
-    }
+    found = {op for op in ops if execution.in_control_flow(op) or op.type in op_traits.FLOW_ENTRIES}
     pending = list(found)
     while pending:
         for user in (user for tensor in pending.pop().outputs for user in tensor.consumers()):
-            if user not in found and not user.type.endswith(("Merge", "Exit")):
+            if user not in found and user.type not in op_traits.FLOW_EXITS:
                 found.add(user)
                 pending.append(user)
     return found
@@ -111,9 +107,9 @@ def _conditional(ops: list[tf.Operation]) -> set[tf.Operation]:
 def _inseparable(source: tf.Operation, tensor: tf.Tensor | None, user: tf.Operation) -> bool:
     if tensor is None:
         return False
-    if tensor.dtype != tensor.dtype.base_dtype:
-        return any(argument.is_ref for argument in user.op_def.input_arg)
-    return tensor.dtype == tf.resource and source.type.startswith(_LASTS_ONE_CALL)
+    if op_traits.is_reference(tensor):
+        return bool(op_traits.reference_inputs(user.type))
+    return tensor.dtype == tf.resource and source.type in op_traits.SCRATCH
 
 
 def _in_order(

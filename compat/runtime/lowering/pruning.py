@@ -8,7 +8,8 @@ from typing import Any
 
 import tensorflow as tf
 
-_PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
+from compat.runtime.op_traits import PLACEHOLDERS
+
 _NAME = operator.attrgetter("name")
 
 
@@ -31,7 +32,7 @@ def needed_ops(
     found: dict[tf.Operation, None] = {}
     while pending:
         op = pending.pop()
-        if op in found or op in done or (op.type in _PLACEHOLDERS and f"{op.name}:0" in fed):
+        if op in found or op in done or (op.type in PLACEHOLDERS and f"{op.name}:0" in fed):
             continue
         found[op] = None
         pending += [tensor.op for tensor in op.inputs if tensor.name not in fed]

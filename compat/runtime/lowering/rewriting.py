@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime import repairs
+from compat.runtime import op_traits, repairs
 from compat.runtime.internals import execution
-from compat.runtime.speedups import registry
-from compat.runtime.speedups.prefetch import Prefetcher, Route
-from compat.runtime.state import functions, pipelines, randomness
+from compat.runtime.internals.op_defs import FunctionDef
+from compat.runtime.lowering.passes import Draft
+from compat.runtime.state import functions, randomness
+from compat.runtime.state.functions import HOST, NodeDef
 from compat.runtime.state.placement import Placer
-from compat.runtime.state.session_state import SessionState, owns_state
-
-_ITERATORS = ("Iterator", "IteratorV2", "OneShotIterator")
-_SESSION_HANDLES = ("GetSessionHandle", "GetSessionHandleV2", "GetSessionTensor")
+from compat.runtime.state.session_state import SessionState
 
 
 class Rewriter:
@@ -26,54 +24,35 @@ class Rewriter:
         self._state = state
         self._placer = placer
         self._streams = randomness.RandomStreams(state)
-        self._prefetcher = Prefetcher(graph, placer)
         self._callees: dict[tuple[str, str | None], str] = {}
-        self._copies: list[registry.Registration] = []
+        self._copies: list[functions.Registration] = []
 
-    def rewrite(
-        self, definition: Any, node: Any, op: tf.Operation, pass_in: Callable[[Any], str]
-    ) -> None:
-        """Adapts the node of `definition` that was copied from `op`.
-
-        `pass_in` makes an eager tensor an argument, and returns that argument's name.
-        """
-        node.device = self._placer.request(node.device)
-        route = self._route(op)
-        if route is not None:
-            route.move(node)
-            if node.op not in _ITERATORS:
-                return
-        elif node.op == "MakeIterator":
-            pipelines.forgo_threads(definition, node, op.inputs[0].op)
+    def rewrite(self, draft: Draft, node: NodeDef, op: tf.Operation) -> None:
+        """Adapts the node of the draft that was copied from `op`."""
         if not _needs_attention(node.op):
             return
-        if node.op in _SESSION_HANDLES:
+        if node.op in op_traits.SESSION_HANDLES:
             raise tf.errors.UnimplementedError(
                 op.node_def,
                 op,
                 f"Session handles ({op.type}) are not supported. Keep the value in a "
                 "tf.Variable between runs instead.",
             )
-        if node.op in _ITERATORS:
-            self._attach_iterator(definition, node, route, pass_in)
-        elif owns_state(node.op):
+        if node.op in op_traits.ITERATORS:
+            self._attach_iterator(draft, node, op)
+        elif op_traits.owns_state(node.op):
             self._state.adopt(node, self._placer.home(op))
         else:
-            self._adapt(definition, node, node.name)
+            self._adapt(draft.definition, node, node.name)
 
-    def _route(self, op: tf.Operation) -> Route | None:
-        if op.type in ("MakeIterator", "IteratorGetNext", "IteratorToStringHandle"):
-            op = op.inputs[-1].op
-        return self._prefetcher.route(op) if op.type in _ITERATORS else None
-
-    def _adapt(self, definition: Any, node: Any, stream: str | None) -> bool:
+    def _adapt(self, definition: FunctionDef, node: NodeDef, stream: str | None) -> bool:
         """Returns whether the node changed. `stream` is None within an input pipeline."""
         if stream is not None and randomness.is_seeded(node):
             device = self._placer.nearest(node.device)
             self._streams.continue_stream(definition, node, stream, device)
             return True
         changed = node.op == "SymbolicGradient" and self._use_own_gradient(node)
-        if "Dataset" in node.op:
+        if op_traits.handles_datasets(node.op):
             stream = None  # there, random ops belong to the iterator and restart with it
         for holder, field in _function_references(node):
             name = getattr(holder, field)
@@ -81,7 +60,7 @@ class Rewriter:
             changed |= getattr(holder, field) != name
         return changed
 
-    def _use_own_gradient(self, node: Any) -> bool:
+    def _use_own_gradient(self, node: NodeDef) -> bool:
         """Calls a function's `grad_func` directly, since the runtime cannot be told about it."""
         function = node.attr["f"].func
         gradient = execution.gradient_function(self._graph, function.name)
@@ -113,13 +92,13 @@ class Rewriter:
         original, registered = execution.graph_function(self._graph, name)
         if original is None:
             return name
-        copy = execution.FunctionDef()
+        copy = FunctionDef()
         copy.CopyFrom(original)
         changed = repairs.repair(copy)
         for node in list(copy.node_def):
-            if owns_state(node.op):
+            if op_traits.owns_state(node.op):
                 if node.attr["shared_name"].s:
-                    self._state.adopt(node, self._placer.nearest(node.device or "/device:CPU:0"))
+                    self._state.adopt(node, self._placer.nearest(node.device or HOST))
                     changed = True
             elif _needs_attention(node.op):
                 changed |= self._adapt(copy, node, stream and f"{stream}/{name}/{node.name}")
@@ -127,21 +106,19 @@ class Rewriter:
             return name
         # An imported function may bear the name of a different one in this process.
         copy.signature.name = functions.unique_name("callee")
-        self._copies.append(registry.Registration(copy))
+        self._copies.append(functions.Registration(copy))
         return copy.signature.name
 
-    def _attach_iterator(
-        self, definition: Any, node: Any, route: Route | None, pass_in: Callable[[Any], str]
-    ) -> None:
+    def _attach_iterator(self, draft: Draft, node: NodeDef, op: tf.Operation) -> None:
         factory = None
         if node.op == "OneShotIterator":
             factory = self._callee(node.attr.pop("dataset_factory").func.name, None)
-        node.device = self._placer.nearest(node.device or "/device:CPU:0")
-        handle = self._state.iterator(node, node.device, factory, route and route.start)
-        lookup = definition.node_def.add(
+        node.device = self._placer.nearest(node.device or HOST)
+        handle = self._state.iterator(node, node.device, factory, draft.starters.get(op))
+        lookup = draft.definition.node_def.add(
             name=f"{node.name}/compat_lookup",
             op="IteratorFromStringHandleV2",
-            input=[pass_in(handle), *node.input],
+            input=[draft.builder.pass_in(handle), *node.input],
             device=node.device,
         )
         for key in ("output_types", "output_shapes"):
@@ -153,19 +130,13 @@ class Rewriter:
         node.attr["T"].type = tf.resource.as_datatype_enum
 
 
-def becomes_identity(op_type: str) -> bool:
-    return op_type in _ITERATORS
-
-
 @functools.lru_cache(maxsize=4096)
 def _needs_attention(op_type: str) -> bool:
-    definition = execution.op_def(op_type)
-    if definition is None or op_type in _SESSION_HANDLES:  # None: a call of a function by name
-        return True
-    return any("func" in a.type or a.name in ("container", "seed2") for a in definition.attr)
+    traits = op_traits.calls_functions, op_traits.owns_state, op_traits.takes_seeds
+    return op_type in op_traits.SESSION_HANDLES or any(trait(op_type) for trait in traits)
 
 
-def _function_references(node: Any) -> Iterator[tuple[Any, str]]:
+def _function_references(node: NodeDef) -> Iterator[tuple[Any, str]]:
     """Yields (message, field) for each place where the node names a function."""
     if execution.op_def(node.op) is None:
         yield node, "op"

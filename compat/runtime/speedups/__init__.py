@@ -1,1 +1,1 @@
-"""Passes and executors that change how long a step takes, and never its result."""
+"""Optional passes and executors. `switches` has the name of each, and no result depends on any."""

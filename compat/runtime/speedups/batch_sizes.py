@@ -8,23 +8,39 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import tensorflow as tf
 
+from compat.runtime import op_traits
 from compat.runtime.internals import execution
+from compat.runtime.lowering.builder import Request
+from compat.runtime.lowering.passes import Draft, Pass
+from compat.runtime.op_traits import BATCHES, COPYING_STAGES, COUNTING_STAGES, MAPS
+from compat.runtime.state.functions import NodeDef
 from compat.runtime.state.pipelines import caches_in_memory, constant, is_only_read
 
-_BATCHING = ("BatchDataset", "BatchDatasetV2", "PaddedBatchDataset", "PaddedBatchDatasetV2")
-_MAPS = ("MapDataset", "ParallelMapDataset", "ParallelMapDatasetV2")
-_SHUFFLES = ("ShuffleDataset", "ShuffleDatasetV2", "ShuffleDatasetV3")
-# These give every element of their input once.
-_COPYING = ("PrefetchDataset", "OptionsDataset", "ModelDataset", "OptimizeDataset", *_SHUFFLES)
-# These give nothing but elements of their input.
-_SELECTING = ("RepeatDataset", "TakeDataset", "SkipDataset", *_COPYING)
+
+class BatchSizes(Pass):
+    """For a finalised graph. A new or fed pipeline ends it."""
+
+    def __init__(self, graph: tf.Graph) -> None:
+        self._graph = graph
+        self._version = graph.version
+        self._active = True
+
+    def withdraws(self, request: Request, ops: list[tf.Operation]) -> bool:
+        outdated = self._graph.version != self._version
+        if self._active and (outdated or _overridden(request.feeds, ops)):
+            self._active = False
+            return True
+        return False
+
+    def adapt(self, draft: Draft, node: NodeDef, op: tf.Operation) -> None:
+        if node.op == "IteratorGetNext" and self._active and declare(node, op):
+            draft.relies_on.add(self)
 
 
-def declare(node: Any, op: tf.Operation) -> bool:
+def declare(node: NodeDef, op: tf.Operation) -> bool:
     """Gives an `IteratorGetNext` node its batch size, if the graph as it stands proves one."""
     iterator = op.inputs[0]
     if iterator.op.type != "IteratorV2" or not is_only_read(iterator.op):
@@ -42,16 +58,16 @@ def declare(node: Any, op: tf.Operation) -> bool:
     return True
 
 
-def overridden(feeds: Sequence[tf.Tensor], ops: Sequence[tf.Operation]) -> bool:
+def _overridden(feeds: Sequence[tf.Tensor], ops: Sequence[tf.Operation]) -> bool:
     """Whether a run starts a pipeline with a fed value in place of one that the graph has."""
-    replaces = any(not tensor.op.type.startswith("Placeholder") for tensor in feeds)
+    replaces = any(tensor.op.type not in op_traits.PLACEHOLDERS for tensor in feeds)
     return replaces and any(op.type == "MakeIterator" for op in ops)
 
 
 def _full_size(dataset: tf.Operation) -> int | None:
-    while dataset.type in _SELECTING or caches_in_memory(dataset):
+    while dataset.type in COPYING_STAGES | COUNTING_STAGES or caches_in_memory(dataset):
         dataset = dataset.inputs[0].op
-    size = constant(dataset.inputs[1]) if dataset.type in _BATCHING else None
+    size = constant(dataset.inputs[1]) if dataset.type in BATCHES else None
     if size is None or size <= 0:
         return None
     length = _length(dataset.inputs[0].op)
@@ -69,34 +85,25 @@ def _length(dataset: tf.Operation) -> float | None:
             return None if count is None else _endless(dataset.inputs[0].op)
         length = _length(dataset.inputs[0].op)
         return length and length * int(count) if count else 0
-    if dataset.type in _COPYING or caches_in_memory(dataset):
+    if dataset.type in COPYING_STAGES or caches_in_memory(dataset):
         return _length(dataset.inputs[0].op)
     # A function that fails costs a finite pipeline an element. A stateful one may end any pipeline.
-    if dataset.type in _MAPS and _is_pure(dataset.graph, dataset.get_attr("f").name):
+    if dataset.type in MAPS and _is_pure(dataset.graph, dataset.get_attr("f").name):
         return math.inf if _length(dataset.inputs[0].op) == math.inf else None
     return None
 
 
 def _endless(source: tf.Operation) -> float | None:
     """Repeating stops at a pass that is empty, which a generator or a filter may come to give."""
-    while source.type in _COPYING or caches_in_memory(source) or source.type in _MAPS:
-        if source.type in _MAPS and not _is_pure(source.graph, source.get_attr("f").name):
+    while source.type in COPYING_STAGES or caches_in_memory(source) or source.type in MAPS:
+        if source.type in MAPS and not _is_pure(source.graph, source.get_attr("f").name):
             return None
         source = source.inputs[0].op
-    steady = ("TensorSliceDataset", "RangeDataset", "TFRecordDataset", "TextLineDataset")
-    return math.inf if source.type.removesuffix("V2") in steady else None
+    return math.inf if source.type in op_traits.STEADY_SOURCES else None
 
 
 def _is_pure(graph: tf.Graph, function: str) -> bool:
     definition, _ = execution.graph_function(graph, function)
-    for node in definition.node_def if definition else ():
-        signature = execution.op_def(node.op)
-        if (
-            signature is None
-            or "PyFunc" in node.op
-            or any("func" in a.type for a in signature.attr)
-        ):
-            return False
-        if signature.is_stateful and "seed2" not in (attr.name for attr in signature.attr):
-            return False
-    return definition is not None
+    return definition is not None and all(
+        op_traits.is_pure(node.op) or node.op in op_traits.RANDOM for node in definition.node_def
+    )

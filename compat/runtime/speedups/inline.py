@@ -9,64 +9,78 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import functools
-import statistics
 import threading
-import time
-import weakref
-from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import tensorflow as tf
 
-from compat.runtime.feeds import HOST
+from compat.runtime import configuration, op_traits
 from compat.runtime.internals import execution
-from compat.runtime.speedups import registry, replay
+from compat.runtime.internals.op_defs import FunctionDef
+from compat.runtime.lowering.passes import Draft, Lowered, Pass
+from compat.runtime.speedups import references, registry, replay
+from compat.runtime.speedups.tuner import Tuner
 from compat.runtime.state import functions
+from compat.runtime.state.functions import HOST
 from compat.runtime.state.session_state import SessionState
-
-Call = Callable[[list[Any], Any], list[Any]]
 
 _MAX_NODES = 2000
 _MAX_PADDING = 16
 _FLOAT = tf.float32.as_datatype_enum
-# Stateful ops that keep no state in their kernel and never wait for another op of the same call.
-_HARMLESS_STATE = (
-    "Var", "Read", "Assign", "Resource", "Stateful", "IteratorGetNext", "IteratorFromStringHandle",
-    "LookupTable", "HashTable", "Assert", "CheckNumerics",
-)  # fmt: skip
-_CONTROL_FLOW = ("Switch", "Merge", "Enter", "If", "While", "Case", "PartitionedCall")
-
-# Steps slower than this stay with the pools. Faster ones are timed each way, once they are hot.
-_SMALL_STEP_SECS = 0.01
-_HOT_SECS = 0.3
-# A way that needs an instantiation of its own is tried once that would add no more than this.
-_SETUP_SHARE = 0.05
-_TRIAL_ROUNDS = 4
-_TRIAL_SECS = 0.01
-# Timings are noisy, so a near tie goes to the pools, which can use every core.
-_POOL_ADVANTAGE = 0.9
+# A function with more weights than this starts on the thread pools.
+_FEW_WEIGHTS = 1_000_000
+# In a small step without these, fusing costs time: a fused MatMul repacks its weights at each call.
+_WORTH_FUSING = op_traits.BATCH_NORMS | {"Erf"}
 
 
-def suits(definition: Any) -> bool:
+class Inline(Pass):
+    """`possible` says whether the session's devices and config allow calls on this thread."""
+
+    def __init__(self, state: SessionState, *, possible: bool) -> None:
+        self._state = state
+        self._possible = possible
+        self._suits = self._small = False  # of the draft at hand
+
+    def finish(self, draft: Draft) -> None:
+        self._suits = self._possible and draft.optimize and suits(draft.definition)
+        self._small = (
+            self._suits
+            and not draft.types & op_traits.CONVOLUTIONS
+            and _weights(draft.builder.ops) <= _FEW_WEIGHTS
+        )
+        if self._suits and draft.builder.handle_of is None:  # or else that has been done
+            references.read_before_updates(draft.definition)
+        if draft.types & op_traits.PRODUCTS:
+            configuration.choose_threading(small=self._small)
+        if self._small and not draft.types & _WORTH_FUSING:
+            draft.fuse = False
+
+    def attach(self, draft: Draft, lowered: Lowered) -> None:
+        if not self._suits or not isinstance(lowered.pooled, functions.Function):
+            return
+        try:
+            inline = InlineFunction(draft.definition, lowered.pooled, self._state)
+        except _NoArityLeft:
+            return
+        ways: list[functions.Call] = [inline.call]
+        if execution.may_limit_kernel_threads():
+            ways.insert(0, inline.call_alone)
+        lowered.function = Tuner(lowered, ways, small=self._small)
+
+
+def suits(definition: FunctionDef) -> bool:
     """Whether the function may run op after op on one thread, and be instantiated twice."""
     nodes = definition.node_def
-    seeded = registry.has_seeded_ops(definition)
-    return len(nodes) <= _MAX_NODES and not seeded and all(map(_suits, {n.op for n in nodes}))
-
-
-@functools.cache
-def _suits(op_type: str) -> bool:
-    signature = execution.op_def(op_type)
-    if signature is None or op_type.endswith(_CONTROL_FLOW) or "PyFunc" in op_type:
-        return False
-    if any(argument.is_ref for argument in (*signature.input_arg, *signature.output_arg)):
-        return False
-    random = any(attr.name == "seed2" for attr in signature.attr) and "Queue" not in op_type
-    harmless = op_type.startswith(_HARMLESS_STATE) and not any(
-        w in op_type for w in ("Reader", "Accumulator")
+    return (
+        len(nodes) <= _MAX_NODES
+        and all(map(op_traits.runs_serially, {node.op for node in nodes}))
+        and not functions.has_seeded_ops(definition)
     )
-    return not signature.is_stateful or random or harmless
+
+
+def _weights(ops: list[tf.Operation]) -> int:
+    shapes = (op.get_attr("shape") for op in ops if op.type in op_traits.VARIABLES)
+    return sum(tf.TensorShape(shape).num_elements() or 0 for shape in shapes)
 
 
 class _Arities:
@@ -101,10 +115,10 @@ class _NoArityLeft(Exception):
     pass
 
 
-class _Registration(registry.Registration):
+class _Registration(functions.Registration):
     """Registers a copy of the definition that has an arity of its own."""
 
-    def __init__(self, original: Any) -> None:
+    def __init__(self, original: FunctionDef) -> None:
         inputs, outputs = len(original.signature.input_arg), len(original.signature.output_arg)
         self._arity = _arities.take(inputs, outputs)
         if self._arity is None:
@@ -128,9 +142,14 @@ class _Registration(registry.Registration):
 
 
 class InlineFunction(functions.Function):
-    def __init__(self, original: Any, config: bytes, state: SessionState, **options: Any) -> None:
+    """The same as `pooled`, whose definition is `original`, on the calling thread."""
+
+    def __init__(
+        self, original: FunctionDef, pooled: functions.Function, state: SessionState
+    ) -> None:
         definition = self._definition = copy.deepcopy(original)
         replay.keep_input(definition, state)
+        _untype_integer_results(definition)
         signature = definition.signature
         signature.name = functions.unique_name("inline")
         # The call is inlined, and then only what a result depends on is kept.
@@ -139,31 +158,37 @@ class InlineFunction(functions.Function):
         definition.ret["compat_done"] = functions.add_constant(
             definition, "compat_end", True, tf.bool, targets
         )
-        known = registry.register(definition, _Registration)
+        known = cast(_Registration, state.register(definition, _Registration))
         self._padding = [execution.EagerTensor(0.0, HOST, _FLOAT)] * known.padding
         inputs = [arg.type for arg in signature.input_arg] + [_FLOAT] * known.padding
         outputs = [arg.type for arg in signature.output_arg]
         types = ("Tin", inputs, "Tout", outputs, "f", known.name)
-        attributes = (*types, "config", "", "executor_type", "", "config_proto", config)
-        super().__init__(definition, attributes, registration=known, **options)
+        attributes = (
+            *types,
+            "config",
+            "",
+            "executor_type",
+            "",
+            "config_proto",
+            pooled.attributes[-1],
+        )
+        super().__init__(
+            definition,
+            attributes,
+            graph=pooled.graph,
+            may_block=pooled.may_block,
+            registration=known,
+        )
         self._op, self._device = "StatefulPartitionedCall", execution.host_device()
 
-    @classmethod
-    def create(cls, *arguments: Any, **options: Any) -> InlineFunction | None:
-        """Returns None if too many like it are alive."""
-        try:
-            return cls(*arguments, **options)
-        except _NoArityLeft:
-            return None
-
-    def call(self, inputs: list[Any], canceller: Any) -> list[Any]:
+    def call(self, inputs: list[tf.Tensor], canceller: Any) -> list[tf.Tensor]:
         """Its results end with one more than the original's."""
         try:
             return self(inputs + self._padding if self._padding else inputs, canceller)
         except tf.errors.OpError as error:
-            raise replay.locate(error, self._definition, inputs, self._graph) from None
+            raise replay.locate(error, self._definition, inputs, self.graph) from None
 
-    def call_alone(self, inputs: list[Any], canceller: Any) -> list[Any]:
+    def call_alone(self, inputs: list[tf.Tensor], canceller: Any) -> list[tf.Tensor]:
         """Like `call`, and the kernels do not share out their work either."""
         execution.limit_kernel_threads(1)
         try:
@@ -172,66 +197,11 @@ class InlineFunction(functions.Function):
             execution.limit_kernel_threads(execution.ANY_NUMBER_OF_THREADS)
 
 
-class Tuner:
-    """Finds the fastest way to call a function that `suits`, by timing its real calls.
-
-    It then puts the winner in its own place, as `owner.function`.
-    """
-
-    def __init__(self, owner: Any, inline: InlineFunction, *, small: bool) -> None:
-        self._owner = owner
-        pooled = self._pooled = owner.pooled
-        self._ways: list[Call] = [inline.call, pooled]
-        if execution.may_limit_kernel_threads():
-            self._ways.insert(0, inline.call_alone)
-        self._way = self._ways[0] if small else pooled
-        self._lock = threading.Lock()
-        weak_self: Any = weakref.proxy(self)  # with no cycle, closing frees the functions at once
-        self._script = Tuner._plan(weak_self)
-        next(self._script)
-
-    def __call__(self, inputs: list[Any], canceller: Any) -> list[Any]:
-        began = time.perf_counter()
-        outputs = self._way(inputs, canceller)
-        if self._lock.acquire(blocking=False):
-            try:
-                with contextlib.suppress(StopIteration):
-                    self._script.send(time.perf_counter() - began)
-            finally:
-                self._lock.release()
-        return outputs
-
-    def _plan(self) -> Any:
-        """Is sent each call's seconds, and sets the way of the next call."""
-        setup = yield
-        fastest = min((yield), (yield), (yield))
-        if fastest > _SMALL_STEP_SECS:
-            self._settle(self._pooled)
-            return
-        yield from _wait(_HOT_SECS)
-        if self._way != self._pooled and len(self._ways) > 2:
-            self._way = yield from Tuner._fastest(self, self._ways[:-1])
-        yield from _wait(setup / _SETUP_SHARE - _HOT_SECS)
-        self._settle((yield from Tuner._fastest(self, self._ways)))
-
-    def _fastest(self, ways: list[Call]) -> Any:
-        times: dict[Call, list[float]] = {way: [] for way in ways}
-        for way in ways * _TRIAL_ROUNDS:
-            self._way = way
-            yield
-            block: list[float] = []
-            while len(block) < 3 or sum(block) < _TRIAL_SECS:
-                block.append((yield))
-            times[way].append(statistics.fmean(block))
-        typical = {way: statistics.median(blocks) for way, blocks in times.items()}
-        if self._pooled in typical:
-            typical[self._pooled] *= _POOL_ADVANTAGE
-        return min(typical, key=typical.__getitem__)
-
-    def _settle(self, winner: Call) -> None:
-        self._way = self._owner.function = winner
-
-
-def _wait(seconds: float) -> Any:
-    while seconds > 0:
-        seconds -= yield
+def _untype_integer_results(definition: FunctionDef) -> None:
+    """An eager op refuses an int32 result that is typed as a shape, so none may carry a type."""
+    for result in definition.signature.output_arg:
+        if result.type == tf.int32.as_datatype_enum:
+            name, source = f"{result.name}_untyped", definition.ret[result.name]
+            # It is an Identity, but one that neither passes types on nor is optimized away.
+            functions.add_node(definition, name, "PreventGradient", [source], T=tf.int32)
+            definition.ret[result.name] = f"{name}:output:0"

@@ -6,7 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime.feeds import HOST
+from compat.runtime.state.functions import HOST
 from compat.runtime.state.pipelines import is_only_read
 from compat.runtime.state.placement import Placer
 

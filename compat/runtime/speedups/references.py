@@ -11,45 +11,58 @@ import functools
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Container
-from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime.internals import execution
+from compat.runtime import op_traits
+from compat.runtime.internals.op_defs import FunctionDef
+from compat.runtime.lowering.builder import Request
+from compat.runtime.lowering.passes import Draft, Pass
+from compat.runtime.op_traits import RESOURCE_TWINS, is_reference, reference_inputs
 from compat.runtime.state import functions
+from compat.runtime.state.functions import NodeDef
+from compat.runtime.state.session_state import SessionState
 
-_ASSIGNMENTS = {
-    "Assign": "AssignVariableOp",
-    "AssignAdd": "AssignAddVariableOp",
-    "AssignSub": "AssignSubVariableOp",
-}
-# Ops whose output may be their input's buffer.
-FORWARDING = (
-    *("Identity", "IdentityN", "StopGradient", "PreventGradient", "CheckNumerics", "EnsureShape"),
-    *("Reshape", "Squeeze", "ExpandDims", "PlaceholderWithDefault", "Print"),
-    *("Switch", "Enter", "Exit", "Merge", "NextIteration"),
-)
+_ASSIGNMENTS = ("Assign", "AssignAdd", "AssignSub")
 # Past these sizes a step gains nothing from the calling thread, so the search is not made.
 MAX_OPS = 6000
 MAX_WEIGHTS = 4_000_000
 
 
-def is_reference(tensor: tf.Tensor) -> bool:
-    return tensor.dtype.as_datatype_enum > 100  # how TensorFlow numbers reference types
+class References(Pass):
+    """For a finalised graph. If that is unfinalised and grows, the values move back."""
 
+    def __init__(self, graph: tf.Graph, state: SessionState, *, any_size: bool) -> None:
+        self._graph = graph
+        self._version = graph.version
+        self._state = state
+        self._active = convertible(graph, any_size=any_size)
+        self._converted: dict[tf.Operation, NodeDef] = {}
 
-@functools.cache
-def _resource_writer(op_type: str) -> str | None:
-    dense = op_type.startswith("Apply") and execution.op_def(f"Resource{op_type}") is not None
-    return f"Resource{op_type}" if dense else _ASSIGNMENTS.get(op_type)
+    def withdraws(self, request: Request, ops: list[tf.Operation]) -> bool:
+        if not self._active or self._graph.version == self._version:
+            return False
+        self._active = False
+        convert_back(list(self._converted.values()))
+        for node in self._converted.values():
+            self._state.also_owns(node, "VariableV2")
+        return True
 
+    def begin(self, draft: Draft) -> None:
+        if self._active:
+            draft.builder.handle_of = handle_of
+            draft.relies_on.add(self)
 
-@functools.cache
-def _reference_inputs(op_type: str) -> tuple[int, ...]:
-    definition = execution.op_def(op_type)
-    return tuple(
-        i for i, arg in enumerate(definition.input_arg if definition else ()) if arg.is_ref
-    )
+    def adapt(self, draft: Draft, node: NodeDef, op: tf.Operation) -> None:
+        if self._active:
+            convert(draft.definition, node, op, draft.builder.given)
+
+    def finish(self, draft: Draft) -> None:
+        if self._active:
+            read_before_updates(draft.definition)
+            for op, node in draft.builder.nodes.items():
+                if op.type == "VariableV2" and op not in self._converted:
+                    self._converted[op] = NodeDef(op=node.op, device=node.device, attr=node.attr)
 
 
 def convertible(graph: tf.Graph, *, any_size: bool) -> bool:
@@ -68,14 +81,14 @@ def _has_twin(op: tf.Operation) -> bool:
     if op.type == "Assign":
         return op.get_attr("validate_shape")
     if op.type == "RefSwitch":
-        return not any(_reference_inputs(user.type) for t in op.outputs for user in t.consumers())
+        return not any(reference_inputs(user.type) for t in op.outputs for user in t.consumers())
     if op.type == "VariableV2":
         return op.outputs[0].dtype.base_dtype != tf.string
-    if op.type == "IsVariableInitialized" or _resource_writer(op.type):
+    if op.type == "IsVariableInitialized" or op.type in RESOURCE_TWINS:
         return True
     if op.type in ("Merge", "Enter"):
         return not any(map(is_reference, op.inputs))
-    return not _reference_inputs(op.type) and not any(map(is_reference, op.outputs))
+    return not reference_inputs(op.type) and not any(map(is_reference, op.outputs))
 
 
 def _variable_of(tensor: tf.Tensor) -> tf.Operation:
@@ -90,9 +103,9 @@ def _reads_through_an_update(ops: list[tf.Operation]) -> bool:
     own: dict[tf.Operation, int] = {}
     updates_of: dict[tf.Operation, int] = {}
     for op in ops:
-        if _resource_writer(op.type):
+        if op.type in RESOURCE_TWINS:
             own[op] = 1 << len(own)
-            for index in _reference_inputs(op.type):
+            for index in reference_inputs(op.type):
                 variable = _variable_of(op.inputs[index])
                 updates_of[variable] = updates_of.get(variable, 0) | own[op]
 
@@ -111,23 +124,32 @@ def _reads_through_an_update(ops: list[tf.Operation]) -> bool:
     def before(sources: list[tf.Operation]) -> int:
         return functools.reduce(operator.or_, map(done.__getitem__, sources), 0)
 
-    pending = []
+    # For each op, the updates that would change one of its inputs, and that came after the read.
+    missed: dict[tf.Operation, int] = defaultdict(int)
     for op in ops:
         for index, tensor in enumerate(op.inputs):
-            if is_reference(tensor) and index not in _reference_inputs(op.type):
+            if is_reference(tensor) and index not in reference_inputs(op.type):
                 awaited = before([tensor.op, *sources[op][len(op.inputs) :]])
-                pending.append((op, updates_of.get(_variable_of(tensor), 0) & ~awaited))
-    seen = set(pending)
-    while pending:
-        op, missed = pending.pop()
-        # A dataset keeps the buffer, and so sees every later update.
-        if missed and ("Dataset" in op.type or before(sources[op]) & missed):
-            return True
-        for tensor in op.outputs if op.type in FORWARDING else ():
-            fresh = {(user, missed) for user in tensor.consumers()} - seen
-            seen |= fresh
-            pending += fresh
-    return False
+                missed[op] |= updates_of.get(_variable_of(tensor), 0) & ~awaited
+    changed = True
+    while changed:
+        changed = False
+        for op in ops:
+            for source in sources[op][: len(op.inputs)]:
+                inherited = missed[source] & ~missed[op]
+                if inherited and _hands_on_values(source.type):
+                    missed[op] |= inherited
+                    changed = True
+    # A dataset keeps the buffer, and so sees every later update.
+    return any(
+        mask and (op_traits.handles_datasets(op.type) or before(sources[op]) & mask)
+        for op, mask in missed.items()
+    )
+
+
+def _hands_on_values(op_type: str) -> bool:
+    """An update's result is its variable, and not the value that it was given."""
+    return op_type not in RESOURCE_TWINS and op_traits.may_share_input(op_type)
 
 
 def handle_of(tensor: tf.Tensor) -> str:
@@ -139,7 +161,7 @@ def handle_of(tensor: tf.Tensor) -> str:
     return f"{tensor.op.name}:{('output_false', 'output_true')[tensor.value_index]}:0"
 
 
-def convert(definition: Any, node: Any, op: tf.Operation, fed: Container[str]) -> None:
+def convert(definition: FunctionDef, node: NodeDef, op: tf.Operation, fed: Container[str]) -> None:
     """Rewrites the node of `definition` that was copied from `op`."""
     if op.type == "VariableV2":
         node.op = "VarHandleOp"
@@ -149,33 +171,33 @@ def convert(definition: Any, node: Any, op: tf.Operation, fed: Container[str]) -
     for index, tensor in enumerate(op.inputs):
         if not is_reference(tensor) or tensor.name in fed:
             continue
-        after = [f"^{tensor.op.name}"] if _resource_writer(tensor.op.type) else []
-        if index in _reference_inputs(op.type):
+        after = [f"^{tensor.op.name}"] if tensor.op.type in RESOURCE_TWINS else []
+        if index in reference_inputs(op.type):
             node.input[index] = handle_of(tensor)
             node.input.extend(after)
         else:
             name, inputs = f"{op.name}/compat_read_{index}", [handle_of(tensor), *after, *controls]
             functions.add_node(definition, name, "ReadVariableOp", inputs, dtype=tensor.dtype)
             node.input[index] = f"{name}:value:0"
-    if _reference_inputs(op.type):
+    if reference_inputs(op.type):
         _become_twin(definition, node, op)
 
 
-def _become_twin(definition: Any, node: Any, op: tf.Operation) -> None:
+def _become_twin(definition: FunctionDef, node: NodeDef, op: tf.Operation) -> None:
     node.attr.pop("_output_shapes", None)
     if op.type == "RefSwitch":
         node.op = "Switch"
         node.attr["T"].type = tf.resource.as_datatype_enum
         return
-    if op.type.startswith("Apply"):
-        node.op = _resource_writer(op.type)
+    if op.type in RESOURCE_TWINS and op.type not in _ASSIGNMENTS:
+        node.op = RESOURCE_TWINS[op.type]
         return
     node.ClearField("attr")
     if op.type == "IsVariableInitialized":
         node.op = "VarIsInitializedOp"
         return
     variable, value = op.inputs
-    node.op = _ASSIGNMENTS[op.type]
+    node.op = RESOURCE_TWINS[op.type]
     node.attr["dtype"].type = variable.dtype.base_dtype.as_datatype_enum
     if op.type == "Assign" and not value.shape.is_fully_defined():
         name = f"{op.name}/compat_shape"
@@ -186,21 +208,21 @@ def _become_twin(definition: Any, node: Any, op: tf.Operation) -> None:
         node.input[1] = f"{name}:output:0"
 
 
-def read_before_updates(definition: Any) -> None:
+def read_before_updates(definition: FunctionDef) -> None:
     """Makes updates wait for the reads that wait for nothing, as they do in effect on a pool."""
     reads = defaultdict(list)
     for node in definition.node_def:
         if node.op == "ReadVariableOp" and len(node.input) == 1:
             reads[node.input[0]].append(f"^{node.name}")
     for node in definition.node_def:
-        if node.op.startswith(("Resource", "AssignAdd", "AssignSub")) and "Gather" not in node.op:
+        if node.op in op_traits.RESOURCE_UPDATES:
             node.input.extend([read for name in list(node.input) for read in reads.get(name, ())])
 
 
-def convert_back(owners: list[Any]) -> None:
+def convert_back(owners: list[NodeDef]) -> None:
     """Moves the values of converted variables, given as their nodes, into reference variables."""
 
-    def start(purpose: str, chosen: list[Any], add: Callable[[Any, str, Any], None]) -> list[Any]:
+    def start(purpose: str, chosen: list[NodeDef], add: Callable[..., None]) -> list[tf.Tensor]:
         definition = functions.new_definition(purpose)
         for index, owner in enumerate(chosen):
             definition.node_def.add(
@@ -209,12 +231,12 @@ def convert_back(owners: list[Any]) -> None:
             add(definition, f"v{index}", owner)
         return functions.Function(definition)() if chosen else []
 
-    def ask(definition: Any, name: str, owner: Any) -> None:
+    def ask(definition: FunctionDef, name: str, owner: NodeDef) -> None:
         functions.add_node(definition, f"{name}/ask", "VarIsInitializedOp", [f"{name}:resource:0"])
         definition.signature.output_arg.add(name=f"{name}_ready", type=tf.bool.as_datatype_enum)
         definition.ret[f"{name}_ready"] = f"{name}/ask:is_initialized:0"
 
-    def copy(definition: Any, name: str, owner: Any) -> None:
+    def copy(definition: FunctionDef, name: str, owner: NodeDef) -> None:
         dtype, handle = tf.as_dtype(owner.attr["dtype"].type), f"{name}:resource:0"
         definition.node_def.add(
             name=f"{name}/to", op="VariableV2", device=owner.device, attr=owner.attr

@@ -9,16 +9,17 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime.feeds import HOST
 from compat.runtime.internals import execution
-from compat.runtime.lowering.builder import INPUT_OPS
+from compat.runtime.internals.op_defs import FunctionDef
+from compat.runtime.op_traits import INPUT_READS
 from compat.runtime.state import functions
+from compat.runtime.state.functions import HOST
 from compat.runtime.state.session_state import SessionState
 
 
-def keep_input(definition: Any, state: SessionState) -> None:
+def keep_input(definition: FunctionDef, state: SessionState) -> None:
     """Has the function note each element that it takes, before it uses it. Nothing is copied."""
-    for node in [node for node in definition.node_def if node.op in INPUT_OPS]:
+    for node in [node for node in definition.node_def if node.op in INPUT_READS]:
         types, name = node.attr["output_types"].list.type, node.name
         for user in definition.node_def:
             if any(source.startswith(f"{name}:") for source in user.input):
@@ -37,10 +38,10 @@ def keep_input(definition: Any, state: SessionState) -> None:
 
 
 def locate(
-    error: tf.errors.OpError, definition: Any, inputs: list[Any], graph: tf.Graph
+    error: tf.errors.OpError, definition: FunctionDef, inputs: list[Any], graph: tf.Graph
 ) -> tf.errors.OpError:
     """Returns the error with its op if that can be found, and else as it is."""
-    reads = [node.name for node in definition.node_def if node.op in INPUT_OPS]
+    reads = [node.name for node in definition.node_def if node.op in INPUT_READS]
     about_input = isinstance(error, (tf.errors.OutOfRangeError, tf.errors.CancelledError))
     if not (reads and about_input):
         try:
@@ -54,13 +55,13 @@ def locate(
     return error
 
 
-def _without_effects(original: Any) -> Any:
+def _without_effects(original: FunctionDef) -> FunctionDef:
     definition = type(original)()
     definition.CopyFrom(original)
     definition.signature.name = functions.unique_name("replay")
     for node in list(definition.node_def):
         signature = execution.op_def(node.op)
-        if node.op in INPUT_OPS:
+        if node.op in INPUT_READS:
             name, kept = f"{node.name}/compat_again", [f"{node.name}/compat_kept:resource:0"]
             functions.add_node(definition, name, "ReadVariableOp", kept, dtype=tf.variant)
             node.op = "OptionalGetValue"

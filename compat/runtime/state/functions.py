@@ -5,20 +5,26 @@ from __future__ import annotations
 import copy
 import functools
 import itertools
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
 
 import tensorflow as tf
 
-from compat.runtime import errors, interrupts
+from compat.runtime import errors, interrupts, op_traits
 from compat.runtime.internals import execution
-from compat.runtime.speedups import registry
+from compat.runtime.internals.op_defs import FunctionDef
+
+HOST = "/device:CPU:0"
+
+NodeDef: TypeAlias = tf.compat.v1.NodeDef
+# Takes a function's arguments and a canceller, and returns its results.
+Call: TypeAlias = Callable[[list[tf.Tensor], Any], list[tf.Tensor]]
 
 _numbers = itertools.count()
 
 
-def new_definition(purpose: str) -> Any:
-    definition = execution.FunctionDef()
+def new_definition(purpose: str) -> FunctionDef:
+    definition = FunctionDef()
     definition.signature.name = unique_name(purpose)
     definition.signature.is_stateful = True
     return definition
@@ -28,7 +34,9 @@ def unique_name(purpose: str) -> str:
     return f"compat_{purpose}_{next(_numbers)}"
 
 
-def add_node(definition: Any, name: str, op: str, inputs: Iterable[str] = (), **attrs: Any) -> Any:
+def add_node(
+    definition: FunctionDef, name: str, op: str, inputs: Iterable[str] = (), **attrs: Any
+) -> NodeDef:
     """Appends a node. Attributes may be dtypes, shapes, booleans, strings or tensor protos."""
     node = definition.node_def.add(name=name, op=op, input=inputs)
     for key, value in attrs.items():
@@ -47,7 +55,7 @@ def add_node(definition: Any, name: str, op: str, inputs: Iterable[str] = (), **
 
 
 def add_constant(
-    definition: Any, name: str, value: Any, dtype: tf.DType, inputs: Iterable[str] = ()
+    definition: FunctionDef, name: str, value: Any, dtype: tf.DType, inputs: Iterable[str] = ()
 ) -> str:
     """Appends a constant and returns the reference to its output."""
     add_node(
@@ -56,14 +64,16 @@ def add_constant(
     return f"{name}:output:0"
 
 
-def add_target(definition: Any, node_name: str) -> None:
+def add_target(definition: FunctionDef, node_name: str) -> None:
     """Makes every call run the node."""
     name = f"compat_target_{len(definition.control_ret)}"
     definition.signature.control_output.append(name)
     definition.control_ret[name] = node_name
 
 
-def call_attributes(config: Any = None, *, optimize: bool, fuse: bool = True) -> tuple[Any, ...]:
+def call_attributes(
+    config: tf.compat.v1.ConfigProto | None = None, *, optimize: bool, fuse: bool = True
+) -> tuple[Any, ...]:
     """The attributes of a call. Optimizing costs tens of milliseconds, once per function."""
     call = tf.compat.v1.ConfigProto(allow_soft_placement=True)
     if config is not None:
@@ -78,24 +88,52 @@ def call_attributes(config: Any = None, *, optimize: bool, fuse: bool = True) ->
     return ("executor_type", "", "config_proto", call.SerializeToString())
 
 
+def has_stateless_kernels(definition: FunctionDef) -> bool:
+    """Whether an instance that has been called behaves like a new one."""
+    types = {node.op for node in definition.node_def}
+    return all(map(op_traits.has_stateless_kernel, types)) and not has_seeded_ops(definition)
+
+
+def has_seeded_ops(definition: FunctionDef) -> bool:
+    """Their kernels keep their place in a stream of numbers."""
+    seeds = (node.attr for node in definition.node_def if "seed2" in node.attr)
+    return any(attrs["seed"].i or attrs["seed2"].i for attrs in seeds)
+
+
+class Registration:
+    """Keeps a definition in the runtime for as long as this object lives."""
+
+    def __init__(self, definition: FunctionDef) -> None:
+        execution.add_function(definition)
+        self.name: str = definition.signature.name
+
+    def __del__(self) -> None:
+        # The interpreter may be shutting down, with the context and this module's globals gone.
+        try:  # noqa: SIM105
+            execution.remove_function(self.name)
+        except Exception:
+            pass
+
+
 class Function:
     """Calls a definition, which stays registered for as long as this object lives."""
 
     def __init__(
         self,
-        definition: Any,
+        definition: FunctionDef,
         attributes: tuple[Any, ...] = (),
         *,
         graph: tf.Graph | None = None,
         may_block: bool = False,
-        registration: registry.Registration | None = None,
+        registration: Registration | None = None,
     ) -> None:
-        self._registration = registration or registry.register(definition)
+        self._registration = registration or Registration(definition)
         self.name: str = self._registration.name
         self._op, self._device = self.name, ""
-        self._attributes = attributes or _plain_attributes()
+        self.attributes = attributes or _plain_attributes()
         self._outputs = len(definition.signature.output_arg)
-        self._graph = graph
+        self.graph = graph
+        self.may_block = may_block
         self._context = execution.context_handle()
         self._execute = interrupts.execute if may_block else execution.execute
 
@@ -106,19 +144,19 @@ class Function:
                 self._device,
                 self._op,
                 inputs or [],
-                self._attributes,
+                self.attributes,
                 canceller or execution.new_canceller(),
                 self._outputs,
             )
         except tf.errors.OpError as error:
-            raise errors.graph_error(error, self._graph) from None
+            raise errors.graph_error(error, self.graph) from None
 
     def new_instance(self) -> Function:
         """The same function, which the runtime optimizes and gives kernels afresh."""
-        config = tf.compat.v1.ConfigProto.FromString(self._attributes[-1])
+        config = tf.compat.v1.ConfigProto.FromString(self.attributes[-1])
         config.experimental.session_metadata.name = unique_name("instance")
         other = copy.copy(self)
-        other._attributes = (*self._attributes[:-1], config.SerializeToString())
+        other.attributes = (*self.attributes[:-1], config.SerializeToString())
         return other
 
 

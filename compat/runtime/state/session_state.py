@@ -2,45 +2,54 @@
 
 from __future__ import annotations
 
-import functools
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime.feeds import HOST
+from compat.runtime import op_traits
 from compat.runtime.internals import execution
-from compat.runtime.state import functions, pipelines
+from compat.runtime.internals.op_defs import FunctionDef
+from compat.runtime.state import functions
+from compat.runtime.state.functions import HOST, NodeDef, Registration
 
-_REFERENCE_VARIABLES = ("Variable", "VariableV2")
 _STOP_WAIT_SECS = 0.1
 
-# Names of containers that closed sessions have left empty. Under the same name, the same graph
-# gives the same functions, which `registry` may still have.
-_empty_containers: list[str] = []
-
-
-@functools.cache
-def owns_state(op_type: str) -> bool:
-    """Whether ops of this type keep something in the runtime under a container and a name."""
-    definition = execution.op_def(op_type)
-    names = {attr.name for attr in definition.attr} if definition else set()
-    return {"container", "shared_name"} <= names
+Registrar = Callable[[FunctionDef], Registration]
 
 
 class SessionState:
-    """Names a session's state, so that its functions share it and other sessions' do not."""
+    """Names a session's state, so that its functions share it and other sessions' do not.
 
-    def __init__(self) -> None:
+    Args:
+        register: Takes a definition and what registers it, and may return an equal one's
+            registration instead.
+        spare_containers: Names of empty containers, of which it takes one and to which it adds
+            its own once that is empty again.
+    """
+
+    def __init__(
+        self,
+        register: Callable[[FunctionDef, Registrar], Registration] = lambda d, make: make(d),
+        spare_containers: list[str] | None = None,
+    ) -> None:
+        self.register = register
+        self._spare_containers = [] if spare_containers is None else spare_containers
         try:
-            self._container = _empty_containers.pop()
+            self._container = self._spare_containers.pop()
         except IndexError:
             self._container = _new_container()
-        self._owners: dict[tuple[bytes, bytes, str], Any] = {}
+        self._owners: dict[tuple[bytes, bytes, str], NodeDef] = {}
         self._iterators: dict[str, tuple[Any, Any]] = {}
         self._setup = functions.new_definition("setup")
 
-    def adopt(self, node: Any, device: str) -> None:
+    def function(self, definition: FunctionDef, *args: Any, **options: Any) -> functions.Function:
+        """Registers a definition. The other arguments are `Function`'s."""
+        registration = self.register(definition, Registration)
+        return functions.Function(definition, *args, registration=registration, **options)
+
+    def adopt(self, node: NodeDef, device: str) -> None:
         """Points a node for which `owns_state` holds at this session's copy of its state."""
         attrs = node.attr
         container = attrs["container"].s
@@ -53,12 +62,12 @@ class SessionState:
             owner.attr.pop("_class", None)
         node.device = self._owners[key].device
 
-    def also_owns(self, adopted: Any, op_type: str) -> None:
+    def also_owns(self, adopted: NodeDef, op_type: str) -> None:
         """Notes that an op of another type now keeps state under an adopted node's name."""
         twin = type(adopted)(op=op_type, device=adopted.device, attr=adopted.attr)
         self._owners[twin.attr["container"].s, twin.attr["shared_name"].s, op_type] = twin
 
-    def initialize_variable(self, handle: Any, value: Any, dtype: tf.DType) -> None:
+    def initialize_variable(self, handle: NodeDef, value: Any, dtype: tf.DType) -> None:
         """Has `finish_setup` give a value to the adopted `VarHandleOp` node."""
         name = f"variable_{len(self._setup.node_def)}"
         self._setup.node_def.add(name=name, op=handle.op, device=handle.device, attr=handle.attr)
@@ -70,9 +79,9 @@ class SessionState:
     def finish_setup(self) -> None:
         if self._setup.node_def:
             setup, self._setup = self._setup, functions.new_definition("setup")
-            functions.Function(setup)()
+            self.function(setup)()
 
-    def iterator(self, node: Any, device: str, factory: str | None, start: Any = None) -> Any:
+    def iterator(self, node: NodeDef, device: str, factory: str | None, start: Any = None) -> Any:
         """Returns the string handle of the node's iterator, made on first use.
 
         `factory` names the function that builds the dataset of a one-shot iterator. If that
@@ -100,7 +109,7 @@ class SessionState:
             with execution.eager_mode(), tf.device(None):
                 tf.raw_ops.DeleteIterator(handle=handle, deleter=deleter)
 
-    def _stop_pipelines(self, graph: tf.Graph) -> bool:
+    def _stop_pipelines(self, may_linger: Callable[[], bool]) -> bool:
         """Returns False if some are left to finish stopping in the background.
 
         `tf.data`'s tuner can miss the signal to stop, and then sleeps on for up to a minute.
@@ -114,13 +123,16 @@ class SessionState:
             self.release_iterators()
             return True
         stopper.join(_STOP_WAIT_SECS)
-        if stopper.is_alive() and not pipelines.end_unnoticed(graph):
+        if stopper.is_alive() and not may_linger():
             stopper.join()
         return not stopper.is_alive()
 
-    def release(self, graph: tf.Graph) -> None:
-        """Frees everything. The runtime would keep it for the life of the process."""
-        stopped = self._stop_pipelines(graph)
+    def release(self, may_linger: Callable[[], bool]) -> None:
+        """Frees everything. The runtime would keep it for the life of the process.
+
+        `may_linger` is asked whether pipelines that are slow to stop can be left to it.
+        """
+        stopped = self._stop_pipelines(may_linger)
         definition = functions.new_definition("release")
         owners, self._owners = self._owners, {}
         container, self._container = self._container, _new_container()
@@ -128,9 +140,9 @@ class SessionState:
             owner.name = f"owner_{index}"
             _add_release(definition, owner)
         if definition.node_def:
-            functions.Function(definition)()
+            self.function(definition)()
         if stopped and all(owner.op == "VarHandleOp" for owner in owners.values()):
-            _empty_containers.append(container)
+            self._spare_containers.append(container)
 
 
 def _new_container() -> str:
@@ -149,7 +161,7 @@ def _call(factory: str, device: str) -> Any:
     return functions.Function(definition)()[0]
 
 
-def _add_release(definition: Any, owner: Any) -> None:
+def _add_release(definition: FunctionDef, owner: NodeDef) -> None:
     signature = execution.op_def(owner.op)
     if signature.input_arg or len(signature.output_arg) != 1:
         return
@@ -159,7 +171,7 @@ def _add_release(definition: Any, owner: Any) -> None:
         functions.add_node(
             definition, name, "DestroyResourceOp", [output], ignore_lookup_error=True
         )
-    elif owner.op in _REFERENCE_VARIABLES:
+    elif owner.op in op_traits.REFERENCE_VARIABLES:
         # No op destroys a reference variable, but its buffer goes when it is assigned nothing.
         dtype = tf.as_dtype(owner.attr["dtype"].type)
         empty = functions.add_constant(definition, f"{owner.name}/empty", [], dtype)

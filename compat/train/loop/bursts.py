@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
+from compat.runtime import op_traits
 from compat.runtime.engine import Engine
 from compat.runtime.lowering.builder import state_behind
 from compat.runtime.lowering.pruning import needed_ops
@@ -59,13 +60,11 @@ def _largest_stride(plan: Plan, counter: tf.Variable) -> float:
     running = set(needed_ops(plan.request.elements(), ()))
     stride = 0.0
     for op in running.intersection(state.consumers()):
-        if (
-            op.type.startswith("AssignAdd")
-            and (amount := tf.get_static_value(op.inputs[1])) is not None
-        ):
+        amount = tf.get_static_value(op.inputs[1]) if op.type in op_traits.INCREMENTS else None
+        if amount is not None:
             stride += abs(float(amount))
-        elif op.type.startswith(("Ref", "Switch", "Enter", "Assign", "Count")) or (
-            op.op_def.is_stateful and op.type != "ReadVariableOp"
+        elif op.type in op_traits.FLOW_ENTRIES or not (
+            op_traits.is_pure(op.type) or op.type in op_traits.RESOURCE_READS
         ):
             return math.inf
     return max(stride, 1.0)

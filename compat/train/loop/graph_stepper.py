@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from compat._types import Fetch, Fetches, SessionLike
 from compat.runtime import structure
-from compat.runtime.fetches import ReadAfter
+from compat.runtime.lowering.builder import ReadAfter
 from compat.runtime.session import local_engine
 from compat.train.loop import blame, bursts
 from compat.train.loop.protocol import SessionRunArgs

@@ -9,7 +9,7 @@ from typing import Any
 import tensorflow as tf
 
 from compat._types import Feeds, Fetches
-from compat.runtime import errors
+from compat.runtime import errors, switches
 from compat.train.loop.protocol import (
     SessionRunArgs,
     SessionRunContext,
@@ -38,7 +38,9 @@ class HookLoop:
         self.stepper = stepper
         self.stop_requested = False
         self._hooks: list[Any] = [hook for hook in hooks if sees_steps(hook)]
-        self._schedule = Schedule(self._hooks, allow_sleep=stepper.allows_sleep)
+        allow_sleep = stepper.allows_sleep and switches.is_on("sleeping_hooks")
+        self._schedule = Schedule(self._hooks, allow_sleep=allow_sleep)
+        self._bursts = switches.is_on("bursts")
         self._scope = scope
 
     def run(
@@ -71,7 +73,7 @@ class HookLoop:
     ) -> Burst | None:
         """If all hooks sleep, steps without them, and makes what they get only for an alarm."""
         schedule = self._schedule
-        if schedule.awake or self.stop_requested or schedule.outdated():
+        if schedule.awake or not self._bursts or self.stop_requested or schedule.outdated():
             return None
         limit = min(limit, schedule.run_limit - schedule.runs)
         try:

@@ -11,6 +11,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from compat.runtime import switches
 from compat.runtime.internals import callbacks as internals
 from compat.runtime.internals import execution
 
@@ -27,6 +28,7 @@ class Traces:
 
     def __init__(self, *contexts: contextlib.AbstractContextManager[Any]) -> None:
         self._contexts = contexts
+        self._on = switches.is_on("traces")
         # A trace, and where each of its inputs is among the arguments' tensors.
         self._known: dict[Hashable, tuple[Any, list[int]] | None] = {}
 
@@ -43,7 +45,7 @@ class Traces:
         """
         tensors: list[Any] = []
         signature = None
-        if function is not None and internals.calls_are_plain():
+        if self._on and function is not None and internals.calls_are_plain():
             signature = _signature((args, kwargs), tensors) if args or kwargs else ()
         if (known := self._known.get(signature)) is not None:
             trace, order = known

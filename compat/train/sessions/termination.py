@@ -15,7 +15,7 @@ import tensorflow as tf
 
 from compat.runtime import interrupts
 from compat.runtime.logs import logger
-from compat.runtime.lowering.builder import INPUT_OPS
+from compat.runtime.op_traits import INPUT_READS
 
 # Half of the time that Kubernetes leaves before it kills, so that there is time left to save.
 STEP_GRACE_SECS = 15.0
@@ -98,7 +98,7 @@ def _changed_nothing(error: BaseException) -> bool:
     """Whether the step failed while taking its input, which comes before any update."""
     if isinstance(error, (tf.errors.OutOfRangeError, StopIteration)):
         return True
-    return isinstance(error, tf.errors.OpError) and getattr(error.op, "type", None) in INPUT_OPS
+    return isinstance(error, tf.errors.OpError) and getattr(error.op, "type", None) in INPUT_READS
 
 
 def _on_main_thread() -> bool:
