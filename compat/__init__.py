@@ -29,6 +29,7 @@ def install(api: int = 1) -> None:
     Raises:
         ValueError: `api` is neither 1 nor 2.
         RuntimeError: The other api is already installed.
+        ModuleNotFoundError: TensorFlow or `tf-keras` is missing. It gives the command to run.
     """
     from compat._legacy.install import prepare, redirect
     from compat._legacy.options import Options

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 
 import compat
+from compat._environment import packages
 from compat.migrate import commands as migration
 
 __all__ = ["main"]
@@ -21,8 +22,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     _add_run(commands, program)
     migration.add_to(commands, program)
+    _add_doctor(commands)
     arguments = parser.parse_args(own)
     os.environ.pop("TF_COMPAT_RUN", None)  # What an outer `run` asked for ends here.
+    if arguments.handler is not _doctor:
+        try:
+            packages.require()
+        except ModuleNotFoundError as error:
+            parser.exit(1, f"tf-compat: {error}\n")
     return arguments.handler(arguments)
 
 
@@ -39,6 +46,28 @@ def _split_off_program(words: list[str]) -> tuple[list[str], list[str]]:
             break
         index += 2 if word in _OPTIONS_WITH_VALUE[words[0]] else 1
     return words[:index], words[index:]
+
+
+def _add_doctor(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser(
+        "doctor",
+        help="check the installation",
+        description="Prints the versions, the devices and any mismatch with its remedy, and "
+        "trains a few steps on each device. The exit status is 1 if anything is wrong.",
+    )
+    parser.add_argument(
+        "--install",
+        action="store_true",
+        help="first have pip install what is missing or mismatched; an installed TensorFlow is "
+        "left as it is",
+    )
+    parser.set_defaults(handler=_doctor)
+
+
+def _doctor(arguments: argparse.Namespace) -> int:
+    from compat._doctor import report
+
+    return report.examine(install=arguments.install)
 
 
 def _add_run(commands: argparse._SubParsersAction, program: list[str]) -> None:

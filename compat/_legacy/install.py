@@ -16,6 +16,7 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
+from compat._environment import packages
 from compat._legacy import finder, imports, namespace, old_protos, patches, tables
 from compat._legacy.libraries import restoring
 from compat._legacy.options import Options
@@ -35,6 +36,7 @@ def redirect(options: Options) -> None:
             f"api={_options.api}. Run the code that needs the other api in a process of its own"
             f"{', started with TF_COMPAT_RUN=0' if _options.inherit else ''}."
         )
+    packages.require()
     _options = options
     _choose_keras_2()
     finder.install(enter_v1)
@@ -65,6 +67,7 @@ def prepare() -> ModuleType:
 @functools.cache
 def enter_v1() -> ModuleType:
     """Makes TensorFlow behave as 1.15 did, and returns that namespace."""
+    packages.require()
     _choose_keras_2()
     finder.install(enter_v1)
     with _as_permanent_objects():

@@ -1,5 +1,6 @@
 """Paddle-style callbacks and `Model`, and adapters among hooks, Keras callbacks and these."""
 
+from compat._environment import required as _required  # noqa: F401
 from compat.callbacks.adapters import as_hook, as_keras_callback, as_paddle_callback
 from compat.callbacks.builtin.checkpoint import ModelCheckpoint
 from compat.callbacks.builtin.monitors import EarlyStopping, ReduceLROnPlateau

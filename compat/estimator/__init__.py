@@ -1,5 +1,6 @@
 """`tf.estimator` as of TensorFlow 2.15. The 1.15 flavour is `compat.estimator.v1`."""
 
+from compat._environment import required as _required  # noqa: F401
 from compat.estimator import experimental, export
 from compat.estimator.canned.baseline import BaselineClassifierV2 as BaselineClassifier
 from compat.estimator.canned.baseline import BaselineEstimatorV2 as BaselineEstimator

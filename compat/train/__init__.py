@@ -1,5 +1,6 @@
 """Hooks and monitored sessions, for graphs and for native TensorFlow 2 steps."""
 
+from compat._environment import required as _required  # noqa: F401
 from compat.train.hooks.checkpoint_saver import CheckpointSaverHook, CheckpointSaverListener
 from compat.train.hooks.profiler import ProfilerHook
 from compat.train.hooks.simple import FeedFnHook, FinalOpsHook, GlobalStepWaiterHook

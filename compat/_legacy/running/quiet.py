@@ -12,9 +12,12 @@ from collections.abc import Iterator
 
 _BANNER = re.compile(
     rb"^(WARNING: All log messages before absl::InitializeLog"
-    rb"|I\d{4} .* (cpu_feature_guard|cudart_stub|port)\.cc:\d+\]"
+    rb"|(I\d{4}|[\d-]+ [\d:.]+: I) .*[ /](cpu_feature_guard|cudart_stub|port)\.cc:\d+\]"
     rb"|To enable the following instructions:"
-    rb"|E\d{4} .* failed call to cuInit.*(\n=== Source Location Trace.*(\n\S+:\d+)*\n)?).*\n",
+    rb"|.*\.cc:\d+\] (Unable to register cu\w+ factory: Attempting|computation placer already"
+    rb"|TF-TRT Warning: Could not find TensorRT)"
+    rb"|(E\d{4}|[\d-]+ [\d:.]+: E) .* failed call to cuInit.*"
+    rb"(\n=== Source Location Trace.*(\n\S+:\d+)*\n)?).*\n",
     re.MULTILINE,
 )
 _WARNINGS = (

@@ -48,7 +48,7 @@ def calls_are_plain() -> bool:
     """Whether calling a `tf.function` now would only run a trace that its arguments decide."""
     return tf.executing_eagerly() and not (
         eager_function_run.RUN_FUNCTIONS_EAGERLY
-        or profiler.enabled()
+        or (profiler.enabled() if callable(profiler.enabled) else profiler.enabled)
         or tf.compat.v1.get_default_graph()._distribution_strategy_stack
     )
 

@@ -12,6 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from compat.runtime import Session
+from compat.runtime.internals import messages
 from compat.runtime.logs import logger
 from compat.train import checkpoints
 from compat.train.checkpoints.graphs import adopt_checkpoints
@@ -166,7 +167,7 @@ def _missing(session: Session, ready_op: Any) -> str | None:
     try:
         names = session.run(ready_op)
     except tf.errors.FailedPreconditionError as error:
-        if "uninitialized" not in error.message:
+        if not messages.is_uninitialized(error):
             raise
         return error.message
     # An op that only asserts has no value, or an empty one of type int32.

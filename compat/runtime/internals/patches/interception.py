@@ -101,6 +101,11 @@ def is_live(variable: Any) -> bool:
     return isinstance(getattr(variable, "_handle", None), ops.EagerTensor)
 
 
+def share_storage(one: tf.Variable, other: tf.Variable) -> bool:
+    """Whether two eager variables are views of one. Reading `handle` would count as a use."""
+    return one._handle is other._handle
+
+
 def is_keras_variable(value: Any) -> bool:
     return isinstance(value, getattr(_keras("backend"), "Variable", ()))
 

@@ -1,0 +1,1 @@
+"""`python -m compat doctor`: what is installed, what is wrong with it, and whether it trains."""

@@ -1,0 +1,1 @@
+"""What is installed beside tf-compat, found without importing it."""
