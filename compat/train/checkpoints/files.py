@@ -9,6 +9,7 @@ import functools
 import os
 import re
 import shutil
+import sys
 import tempfile
 import uuid
 from collections.abc import Collection
@@ -166,12 +167,25 @@ def sync(path: str) -> None:
         return
     descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        _flush(descriptor)
     except OSError as error:
         if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # the file system has no such thing
             raise
     finally:
         os.close(descriptor)
+
+
+def _flush(descriptor: int) -> None:
+    if sys.platform == "darwin":  # There, `fsync` leaves the data in the drive's own cache.
+        import fcntl
+
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOTTY):  # a network share
+                raise
+    os.fsync(descriptor)
 
 
 def literal_path(prefix: PathLike) -> str:
@@ -193,5 +207,10 @@ def _plain_link(directory: str) -> str:
             shutil.rmtree(folder, ignore_errors=True)
 
     link = os.path.join(folder, "model")
-    os.symlink(directory, link, target_is_directory=True)
+    if sys.platform == "win32":  # A symbolic link would need an administrator's rights.
+        import _winapi
+
+        _winapi.CreateJunction(directory, link)
+    else:
+        os.symlink(directory, link)
     return link
