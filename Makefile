@@ -1,16 +1,30 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST := .venv-oldest/bin
+PYTEST := -m pytest -q -n 2 --dist worksteal
+SAMPLE := sessions/legacy_variable_idioms sessions/dataset_iterators sessions/saver \
+	hooks/training_loops estimator/train estimator/export estimator/canned_dnn_api2 \
+	namespace/api_1 standalone_keras/training stored/wide_deep_from_1_15
 
-.PHONY: demo test test-unaccelerated lint
+.PHONY: demo test test-unaccelerated test-versions test-oldest test-oldest-sample lint
 
 demo: .venv/installed
 	$(BIN)/python -m compat run examples/legacy_estimator.py
 
 test: .venv/installed
-	$(BIN)/python -m pytest -q -n 2 --dist worksteal
+	$(BIN)/python $(PYTEST)
 
 test-unaccelerated: .venv/installed
-	TF_COMPAT_DISABLE=all $(BIN)/python -m pytest -q -n 2 --dist worksteal tests/test_cases.py
+	TF_COMPAT_DISABLE=all $(BIN)/python $(PYTEST) tests/test_cases.py
+
+test-versions: test-oldest test
+
+test-oldest: .venv-oldest/installed
+	$(OLDEST)/python $(PYTEST)
+
+test-oldest-sample: .venv-oldest/installed
+	$(OLDEST)/python $(PYTEST) tests/internals tests/environment \
+		$(SAMPLE:%='tests/test_cases.py::test_program_prints_its_recording[%]')
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -21,4 +35,9 @@ lint: .venv/installed
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -q -e '.[dev]'
+	touch $@
+
+.venv-oldest/installed: pyproject.toml .ci/oldest.txt
+	$(PYTHON) -m venv .venv-oldest
+	$(OLDEST)/python -m pip install -q -c .ci/oldest.txt -e '.[dev]'
 	touch $@

@@ -13,7 +13,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from importlib import metadata
 from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
 
 ROOT = Path(__file__).resolve().parent.parent
 CASES = ROOT / "tests" / "cases"
@@ -54,7 +58,7 @@ def header(case, key):
 
 def installed(requirement):
     """Returns a cached folder that holds `requirement` without its dependencies."""
-    folder = CACHE / requirement
+    folder = CACHE / f"{requirement}-{sys.implementation.cache_tag}"
     if not folder.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=CACHE) as staging:
@@ -67,6 +71,14 @@ def installed(requirement):
                 if not folder.exists():  # Otherwise another test worker got there first.
                     raise
     return folder
+
+
+def _skip_unless_numpy_suits(paths):
+    have = metadata.version("numpy")
+    for library in metadata.distributions(path=list(map(str, paths))):
+        for needed in map(Requirement, library.requires or ()):
+            if needed.name == "numpy" and not needed.marker and have not in needed.specifier:
+                pytest.skip(f"{library.name} {library.version} needs {needed}")
 
 
 def _same_number(want, got):
@@ -102,6 +114,7 @@ def assert_matches_recording(case, work):
     if data.is_dir():
         shutil.copytree(data, work, dirs_exist_ok=True, copy_function=shutil.copyfile)
     paths = [installed(requirement) for requirement in header(case, "needs")]
+    _skip_unless_numpy_suits(paths)
     done = compat_run(case, api=header(case, "api")[0], cwd=work, paths=paths)
     want = case.with_suffix(".out").read_text(encoding="utf-8").splitlines()
     found = differences(want, done.stdout.splitlines())

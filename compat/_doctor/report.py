@@ -26,7 +26,7 @@ def examine(*, install: bool) -> int:
     if install and not _install():
         return 1
     _print_versions()
-    problems = [*packages.problems(), *_further_problems()]
+    problems = _problems()
     for problem in problems:
         print(f"\nProblem: {problem}")
     if any(problem.fatal for problem in problems):
@@ -42,7 +42,7 @@ def examine(*, install: bool) -> int:
 
 
 def _install() -> bool:
-    for problem in packages.problems():
+    for problem in _problems():
         if problem.remedy and not problem.replaces_tensorflow:
             command = packages.pip_install(problem.remedy)
             print(problem.text, "Running:", packages.as_typed(command), flush=True)
@@ -64,9 +64,9 @@ def _print_versions() -> None:
         print(f"{name:<16}{version or 'not installed'}")
 
 
-def _further_problems() -> list[Problem]:
-    """Those that are not worth looking for at every start."""
-    found = []
+def _problems() -> list[Problem]:
+    """Those that every start looks for, and those that are not worth its time."""
+    found = packages.problems()
     if not packages.PYTHON.admits(python := platform.python_version()):
         found.append(Problem(f"Python {python} is outside the supported ones, {packages.PYTHON}."))
     builds = packages.tensorflows()

@@ -17,7 +17,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from compat.runtime.internals import execution
+from compat.runtime.internals import execution, messages
 
 _CTRL_C_GRACE_SECS = 0.5
 
@@ -88,8 +88,7 @@ def watched(cancel: Callable[[], Any], call: Callable[..., Any], *arguments: Any
         watcher.canceller = cancel
         return call(*arguments)
     except RuntimeError as error:
-        # The handler ran while the binding was building the CancelledError, and confused it.
-        if "REPLACED BY KeyboardInterrupt" in str(error):
+        if messages.hides_keyboard_interrupt(error):
             raise KeyboardInterrupt from None
         raise
     finally:

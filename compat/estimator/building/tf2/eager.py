@@ -18,7 +18,7 @@ from compat.estimator.building.tf2.twins import Recording, is_foreign, mark_as_m
 from compat.estimator.config.mode_keys import ModeKeys
 from compat.estimator.config.spec import EstimatorSpec
 from compat.runtime import Session
-from compat.runtime.internals import execution
+from compat.runtime.internals import execution, messages
 from compat.runtime.internals.patches import interception
 from compat.train.native.exposing import Exposed
 
@@ -77,8 +77,8 @@ class Replay:
     def use(self, variable: Any, owner: Any) -> Any:
         self.uses_keras |= owner is not None
         if self.takes_initial_values and variable is not self.step:
-            known = any(entry[0]._handle is variable._handle for entry in self.found.values())
-            if not known and variable._handle is not self.step._handle:
+            known = [self.step, *(entry[0] for entry in self.found.values())]
+            if not any(interception.share_storage(variable, other) for other in known):
                 self._note(variable, owner, from_outside=True)
         return variable
 
@@ -141,7 +141,7 @@ def build(
             arguments = inputs.rebuild(map(tf.constant, batch, [t.dtype for t in inputs.tensors]))
         spec = replay(*arguments)
     except Exception as error:
-        if _is_tf2(replay) and "eager execution" not in str(error).lower():
+        if _is_tf2(replay) and not messages.refuses_eager(error):
             raise
         return None
     finally:
