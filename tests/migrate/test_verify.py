@@ -57,6 +57,25 @@ model = tf.keras.Sequential([tf.keras.layers.Dense(1, input_shape=[1])])
 model.compile("sgd", "mse")
 model.fit([1.0, 2.0], [3.0, 4.0], 1, 1, 0, [])
 """
+BURSTS = """\
+import tensorflow as tf
+from compat.train.loop import bursts
+
+def model_fn(features, mode):
+    step = tf.train.get_global_step().assign_add(1)
+    return tf.estimator.EstimatorSpec(mode, None, features, step)
+
+class Listener(tf.train.CheckpointSaverListener):
+    def after_save(self, session, step):
+        model.evaluate(inputs, 1)
+
+seen, plain = [], bursts.run
+bursts.run = lambda *args: seen.append(plain(*args)) or seen[-1]
+inputs = lambda: tf.data.Dataset.range(99).map(lambda n: tf.to_float(n * 2))
+model = tf.estimator.Estimator(model_fn, "model", tf.estimator.RunConfig(save_checkpoints_steps=6))
+model.train(inputs, max_steps=12, saving_listeners=[Listener()])
+print("in bursts:", any(burst.runs > 1 for burst in seen))
+"""
 METRICS = ("metrics", {"loss": 1.0}, {})
 
 
@@ -116,6 +135,37 @@ def test_graph_tells_what_a_run_does(graph):
     assert [run.is_comparable(fetch) for fetch in (noise, read)] == [True, False]
 
 
+@pytest.mark.parametrize("resource", [False, True], ids=["reference", "resource"])
+def test_only_a_read_that_nothing_orders_races(graph, resource):
+    import tensorflow.compat.v1 as tf
+
+    weight = tf.Variable([1.0], name="weight", use_resource=resource)
+    other = tf.Variable(1.0, use_resource=resource)
+    loss = tf.reduce_sum(tf.exp(weight * other))
+    step = tf.train.AdamOptimizer().minimize(loss, var_list=[weight])
+    with tf.control_dependencies([step]):
+        after = weight.read_value() * 2
+    looped = tf.while_loop(lambda x: x < 9, lambda x: x + weight[0], [0.0])
+    fetches = [loss, after, other * 2, tf.tanh(weight * 2), loss + tf.nn.l2_loss(weight), looped]
+
+    races = graphs.Run(graph, [step, *fetches], []).races
+
+    assert [races.get(fetch.op) for fetch in fetches] == [None] * 3 + ["weight"] * 3
+    assert graphs.Run(graph, fetches[3:], []).races == {}
+
+
+def test_estimator_trains_in_bursts_as_in_a_plain_run(tmp_path):
+    Path("train.py").write_text(BURSTS)
+    bench = runs.Bench(tmp_path, ["train.py"], None, None)
+
+    trace = bench.run(launching.compat_run(1))
+
+    assert (trace.failure, trace.output.splitlines()[-1]) == ("", "in bursts: True")
+    assert trace.losses() == [(step + 1, step * 2.0) for step in range(12)]
+    kinds = [event["kind"] for event in trace.events()]
+    assert kinds == ["metrics", *(["step"] * 5 + ["metrics", "step"]) * 2, "variables"]
+
+
 def test_mirrored_variables_add_nothing_to_a_final_graph(graph):
     import tensorflow.compat.v1 as tf
 
@@ -129,6 +179,10 @@ def test_mirrored_variables_add_nothing_to_a_final_graph(graph):
 
 def step(loss, **values):
     return "step", {"loss": loss, **values}, {"has_loss": True}
+
+
+def racing(loss, **values):
+    return "step", {"loss": loss, **values}, {"has_loss": True, "races": {"x": "w"}}
 
 
 def hook(what):
@@ -184,6 +238,10 @@ def verify_traces(monkeypatch):
         ([step(1.0)], [told("unshared", "w"), step(2.0)], None, 2, "initial weights of w"),
         (["ended with exit status 3"], [], None, 2, "on the reference, the program ended"),
         ([step(1.0)], [runs.TIMED_OUT], None, 2, "--timeout"),
+        ([racing(1.0, x=1.0)], [step(1.0, x=1.0)], None, 0, "same"),
+        ([racing(1.0, x=1.0)], [step(1.0, x=2.0)], None, 2, "races with an update of w"),
+        ([racing(1.0, x=1.0)], [step(1.0, x=[1.0])], None, 1, "float of shape [1]"),
+        ([racing(1.0, x=1.0), step(1.0)], [step(1.0, x=2.0), step(2.0)], None, 1, "but it races"),
         ([], [], None, 2, "nothing to compare"),
         ([told("would train"), METRICS], [METRICS], None, 2, "no training step ran"),
         ([METRICS], [METRICS], None, 0, "does not train"),

@@ -39,6 +39,7 @@ class Difference:
         position: How many events agreed before it.
         step: The training step in which, or else after which, it arose; from 1.
         slight: Whether ten times the tolerance would have let it pass.
+        variable: The variable with whose update the value races on the reference, if any.
     """
 
     position: int
@@ -47,13 +48,18 @@ class Difference:
     reference: str
     here: str
     slight: bool = False
+    variable: str | None = None
 
 
 @dataclass
 class Comparison:
-    """Counts of the events and values that agreed, up to the first `difference`."""
+    """Counts of the events and values that agreed, up to the first `difference`.
+
+    A value that races with an update does not end the comparison. `race` is the first to differ.
+    """
 
     difference: Difference | None = None
+    race: Difference | None = None
     events: collections.Counter[str] = field(default_factory=collections.Counter)
     values: collections.Counter[str] = field(default_factory=collections.Counter)
     unpaired: set[str] = field(default_factory=set)
@@ -78,9 +84,14 @@ def compare(reference: Trace, here: Trace, tolerance: Tolerance) -> Comparison:
                 is_loss = name == "loss" and kind == "step"
                 subject = "the loss" if is_loss else f"the {_ROLES.get(kind, 'tensor')} {name}"
                 subject += f" in {theirs['what']}" if kind == "hook" else ""
-                found.difference = Difference(position, step, subject, *sides)
-                return found
-            found.values[kind] += 1
+                variable = theirs.get("races", {}).get(name)
+                difference = Difference(position, step, subject, *sides, variable)
+                if variable is None or _form(their_entry) != _form(our_entry):
+                    found.difference = difference
+                    return found
+                found.race = found.race or difference
+            else:
+                found.values[kind] += 1
         found.events[kind] += 1
     return found
 

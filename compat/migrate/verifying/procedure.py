@@ -100,6 +100,13 @@ def _decide(bench: runs.Bench, python: str, api: int | None, result: Result) -> 
         return status, _failed("the program runs on the reference, but here it", ours)
     if found.unpaired:
         result.notes.append(f"Not compared, as one side lacks them: {_some(found.unpaired)}.")
+    if found.race and found.difference:
+        result.notes.append(f"Before that, {_race(found.race)} The program may have used it.")
+    elif found.race:
+        return UNDECIDED, (
+            f"{_race(found.race)} Whatever has no such race agreed. Fetch it in a run of its own, "
+            "or order the two with tf.control_dependencies."
+        )
     if found.difference is None:
         if not found.events["step"] and any(theirs.events("would train")):
             return UNDECIDED, (
@@ -135,6 +142,13 @@ def _decide(bench: runs.Bench, python: str, api: int | None, result: Result) -> 
 def _where(difference: Difference) -> str:
     when = f"at step {difference.step}" if difference.step else "before any training step"
     return f"{difference.subject}, {when}"
+
+
+def _race(race: Difference) -> str:
+    return (
+        f"{_where(race)}, differs, but it races with an update of {race.variable} in the same run: "
+        "the original may use the old value or the new."
+    )
 
 
 def _unrepeatable(own: Difference, unseeded: list[str], resumes: bool) -> str:

@@ -49,8 +49,8 @@ class Result:
     def facts(self) -> list[tuple[str, str]]:
         rows = []
         difference = self.comparison.difference
-        if difference:
-            rows += [("Reference had", difference.reference), ("Here", difference.here)]
+        if shown := difference or self.comparison.race:
+            rows += [("Reference had", shown.reference), ("Here", shown.here)]
         tolerance = f"rtol {self.tolerance.relative:g}, atol {self.tolerance.absolute:g}"
         return [
             *rows,

@@ -21,12 +21,18 @@ MAX_UNREAD = 32
 
 
 def run(
-    engine: Engine, plan: Plan, schedule: Schedule, limit: float, paused: Callable[[], bool]
+    engine: Engine,
+    plan: Plan,
+    schedule: Schedule,
+    limit: float,
+    paused: Callable[[], bool],
+    witness: Callable[[list[tf.Tensor]], None] | None = None,
 ) -> Burst:
     """Runs at least once. The plan's last fetches are the schedule's guards and then its counter.
 
     The burst's `values` are all of the plan's outputs, unread. Reading one from an accelerator
     waits for it, so there they are read only when the global step could have reached the alarm.
+    `witness` is given the outputs of each run before the one that has those `values`.
     """
     counts = schedule.counter is not None
     watch = plan.reader_of_last(len(schedule.guards) + counts)
@@ -43,8 +49,10 @@ def run(
         except Exception as error:
             burst.error, over = error, True
         if over or len(unread) >= allowed:
-            for index, burst.values in enumerate(unread):
-                seen = watch(burst.values)
+            for index, outputs in enumerate(unread):
+                if witness and burst.runs - len(unread) + index:
+                    witness(burst.values)
+                burst.values, seen = outputs, watch(outputs)
                 if any(value != value for value in seen):
                     burst.overrun = len(unread) - 1 - index
                     return burst

@@ -19,7 +19,13 @@ from compat.train.loop.stepper import Burst, Request, Stepper
 
 
 class GraphStepper(Stepper):
-    """For anything with `Session.run`. Hooks sleep only on one of our own local sessions."""
+    """For anything with `Session.run`. Hooks sleep only on one of our own local sessions.
+
+    Attributes:
+        witness: Is given the caller's values of each run in a burst but the last.
+    """
+
+    witness: Callable[[Any], None] | None = None
 
     def __init__(self, session: SessionLike, *, allows_sleep: bool = True) -> None:
         self.session = session
@@ -42,10 +48,16 @@ class GraphStepper(Stepper):
             return None
         fetches = [args.fetches, *schedule.watched(self.read_after)]
         plan = self._engine.plan(structure.flatten(fetches), ())
-        burst = bursts.run(self._engine, plan, schedule, limit, paused)
+
+        def unpack(outputs: list[tf.Tensor]) -> Any:
+            return structure.pack(fetches, iter(plan.results(outputs)))
+
+        witness = self.witness
+        tell = None if witness is None else lambda outputs: witness(unpack(outputs)[0])
+        burst = bursts.run(self._engine, plan, schedule, limit, paused, tell)
         if burst.error is not None and not burst.runs:
             raise burst.error
-        outputs = structure.pack(fetches, iter(plan.results(burst.values)))
+        outputs = unpack(burst.values)
         burst.values = outputs[0]
         burst.global_step, burst.guards = schedule.seen_in(outputs)
         return burst

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from . import races
+
 if TYPE_CHECKING:
     import tensorflow as tf
 
@@ -57,6 +59,7 @@ class Run:
         trains: Whether it runs an optimizer, or changes a trainable variable.
         loss: The loss that it minimises, if fetching that too has no other effect.
         unseeded: Its random operations that have no seed.
+        races: For each op that may see a variable before its update or after, that one's name.
     """
 
     def __init__(self, graph: tf.Graph, leaves: list[Any], losses: list[tuple[Any, Any]]) -> None:
@@ -76,6 +79,9 @@ class Run:
         self.trains = bool(own or stepped or self._changed & weights)
         self.loss = own[0] if own and not _has_effects(needed([own[0].op]) - ops) else None
         self.unseeded = sorted(op.name for op in ops - needed(first) if _is_unseeded(op))
+        self.races = races.find(
+            ops | needed([self.loss.op] if self.loss is not None else []), updates
+        )
         self._comparable: dict[Any, bool] = {}
 
     def op_of(self, fetch: Any) -> tf.Operation | None:

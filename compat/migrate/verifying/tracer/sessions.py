@@ -51,12 +51,21 @@ class Sessions:
             for leaf in named(result, _name(fetch))
         ]
 
+    def races(self, run: graphs.Run, fetches: object, loss: object = None) -> dict[str, str]:
+        """The names of the values that race with an update, each with that of its variable."""
+        if not run.races:
+            return {}
+        asked = [(_name(fetch), fetch) for fetch, _ in graphs.pairs(fetches)] + [("loss", loss)]
+        ops = [(name, run.op_of(fetch)) for name, fetch in asked if fetch is not None]
+        return {name: run.races[op] for name, op in ops if op in run.races}
+
     def record(
         self,
         session: tf.compat.v1.Session,
         run: graphs.Run,
         values: list[Any],
         loss: np.ndarray | None,
+        races: dict[str, str],
     ) -> None:
         self.note_unseeded(run.unseeded)
         trains = run.trains or loss is not None
@@ -65,7 +74,8 @@ class Sessions:
         if loss is not None:
             values = [("loss", loss), *values]
         if values or trains:
-            self._log.write("step" if trains else "run", values, has_loss=loss is not None)
+            kind = "step" if trains else "run"
+            self._log.write(kind, values, has_loss=loss is not None, races=races)
 
     def note_unseeded(self, names: list[str]) -> None:
         fresh = [name for name in names if name not in self._told]

@@ -13,7 +13,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from . import models
+from . import models, training
 from .calls import around, is_library, program_is_calling
 from .log import Log, named
 from .sessions import Sessions
@@ -26,7 +26,8 @@ def install(log: Log, settings: dict[str, Any]) -> Callable[[], None]:
     sessions = Sessions(log, settings["weights"])
     modes: list[str] = []  # The Estimator methods that are running, innermost last.
     _watch_sessions(log, sessions, modes)
-    _watch_monitored_sessions(log, sessions, modes)
+    own_loop = training.watch(sessions, modes)
+    _watch_monitored_sessions(log, sessions, modes, in_estimators=not own_loop)
     _watch_inputs_and_outputs(log, sessions)
     if hasattr(tf, "estimator"):
         _watch_estimators(log, modes)
@@ -53,7 +54,8 @@ def _watch_sessions(log: Log, sessions: Sessions, modes: list[str]) -> None:
         if plan.initialises:
             sessions.share_initial_weights(session, plan)
         if own:
-            sessions.record(session, plan, sessions.values(plan, fetches, results), loss)
+            values = sessions.values(plan, fetches, results)
+            sessions.record(session, plan, values, loss, sessions.races(plan, fetches, plan.loss))
         return results
 
     @around(tf.compat.v1.Session, "close")
@@ -76,7 +78,9 @@ def _watch_sessions(log: Log, sessions: Sessions, modes: list[str]) -> None:
         return gradients
 
 
-def _watch_monitored_sessions(log: Log, sessions: Sessions, modes: list[str]) -> None:
+def _watch_monitored_sessions(
+    log: Log, sessions: Sessions, modes: list[str], *, in_estimators: bool
+) -> None:
     class Recorder(tf.compat.v1.train.SessionRunHook):
         """The last hook, which asks for the caller's own fetches again."""
 
@@ -100,7 +104,9 @@ def _watch_monitored_sessions(log: Log, sessions: Sessions, modes: list[str]) ->
         ) -> None:
             results, fetches = run_values.results, context.original_args.fetches
             values = sessions.values(self._plan, fetches, results.get("own"))
-            sessions.record(context.session, self._plan, values, results.get("loss"))
+            loss = fetches[-1] if self._in_estimator else self._plan.loss
+            races = sessions.races(self._plan, fetches, loss)
+            sessions.record(context.session, self._plan, values, results.get("loss"), races)
 
     @around(tf.compat.v1.train.MonitoredSession.__mro__[1], "__init__")
     def init(
@@ -115,7 +121,7 @@ def _watch_monitored_sessions(log: Log, sessions: Sessions, modes: list[str]) ->
             hooks = list(hooks or ())
             for hook in hooks:
                 _watch_hook(log, sessions, hook)
-            if modes[-1:] in ([], ["train"]):
+            if not modes or (in_estimators and modes[-1] == "train"):
                 hooks.append(Recorder(bool(modes)))
         plain(session, creator, hooks, *args, **kwargs)
 
@@ -126,13 +132,14 @@ def _watch_hook(log: Log, sessions: Sessions, hook: tf.compat.v1.train.SessionRu
 
     def watched(name: str, plain: Callable[..., Any]) -> Callable[..., Any]:
         def method(*args: Any, **kwargs: Any) -> object:
-            values = []
+            values, races = [], {}
             if name == "after_run" and len(args) == 2 and asked[0] is not None:
                 context, results = args[0], args[1].results
                 both = [context.original_args.fetches, asked[0]]
                 plan = sessions.plan(context.session.graph, both)
                 values = sessions.values(plan, asked[0], results)
-            log.write("hook", values, what=f"{type(hook).__name__}.{name}")
+                races = sessions.races(plan, asked[0])
+            log.write("hook", values, what=f"{type(hook).__name__}.{name}", races=races)
             result = plain(*args, **kwargs)
             if name == "before_run":
                 asked[0] = getattr(result, "fetches", None)
