@@ -153,7 +153,7 @@ class Estimator:
         """Returns the metrics over `steps` batches or all input, with `loss` and `global_step`.
 
         They are also written to `eval_dir(name)`. Without any checkpoint, the model is evaluated
-        as initialised or warm-started.
+        as warm-started, or else as initialised and with a warning.
         """
         hooks = arguments.hook_list(hooks)
         arguments.check_positive("steps", steps)
@@ -179,7 +179,8 @@ class Estimator:
         """Yields the predictions for each example, or for each batch, until the input ends.
 
         Nothing runs, and nothing is checked, before the first value is asked for. Between values
-        the caller's own default graph and execution mode are in force.
+        the caller's own default graph and execution mode are in force. Without any checkpoint or
+        warm start, it warns that the weights are untrained.
         """
         hooks = arguments.hook_list(hooks)
         checkpoint = self._checkpoint_to(checkpoint_path, "predict")
@@ -307,6 +308,14 @@ class Estimator:
                 self._model_dir,
                 purpose,
             )
+            if self._warm_start_settings is None:
+                logger.warning(
+                    "There is no checkpoint in %s, so %s runs on untrained weights, unless "
+                    "model_fn loads its own. Train first, correct model_dir, or pass "
+                    "checkpoint_path.",
+                    self._model_dir,
+                    purpose,
+                )
         return checkpoint
 
     def _maybe_warm_start(self, checkpoint_path: str | None) -> None:

@@ -21,6 +21,18 @@ def test_whole_cycle_gives_hand_computed_values_and_leaves_eager_on(trained):
     assert tf.executing_eagerly()
 
 
+def test_untrained_weights_are_warned_of(trained, tmp_path, caplog):
+    def warnings(model):
+        caplog.clear()
+        model.evaluate(one_epoch, name="warned")
+        list(model.predict(one_epoch))
+        return [r.levelname for r in caplog.records if "untrained weights" in r.getMessage()]
+
+    assert warnings(Estimator(model_fn, tmp_path)) == ["WARNING", "WARNING"]
+    assert warnings(Estimator(model_fn, tmp_path, warm_start_from=trained.model_dir)) == []
+    assert warnings(trained) == []
+
+
 def test_tensorboard_reads_training_and_evaluation_summaries(trained):
     trained.evaluate(one_epoch, name="board")
 

@@ -70,6 +70,34 @@ def test_a_metric_that_never_appears_is_reported_once(tmp_path, caplog):
     assert "['loss']" in warning
 
 
+@pytest.mark.parametrize(
+    ("timer", "evaluations", "way_out"),
+    [
+        ({}, {"every_n_steps": 1}, "run_every_secs"),
+        ({"run_every_secs": None, "run_every_steps": 50}, {"every_n_steps": 1}, "run_every_steps"),
+        ({"run_every_secs": None, "run_every_steps": 1}, {}, "throttle_secs"),
+        ({"run_every_secs": None, "run_every_steps": 1}, {"every_n_steps": 1}, None),
+    ],
+)
+def test_early_stopping_that_cannot_act_says_why(tmp_path, caplog, timer, evaluations, way_out):
+    model = scripted(tmp_path, [5, 4, 3, 2, 1])
+    hook = stopping.stop_if_no_decrease_hook(model, "loss", 1, **timer)
+
+    train_and_evaluate(model, TrainSpec(forever, 4, [hook]), EvalSpec(forever, 1, **evaluations))
+
+    warnings = [message for message in caplog.messages if "no chance" in message]
+    assert [way_out in warning for warning in warnings] == [True] * bool(way_out)
+
+
+def test_early_stopping_is_quiet_about_evaluations_between_calls_of_train(tmp_path, caplog):
+    model = scripted(tmp_path, [7, 6, 5, 4, 3, 2, 1])
+    hook = stopping.stop_if_lower_hook(model, "loss", 0)
+    for _ in range(2):
+        model.train(forever, [hook], steps=3).evaluate(forever, steps=1)
+
+    assert "no chance" not in caplog.text
+
+
 def test_the_best_are_remembered_across_restarts_and_can_be_trained_on(tmp_path):
     model = scripted(tmp_path, [9, 3, 1, 4, 2, float("nan"), 5])
     for max_steps in (2, 6):

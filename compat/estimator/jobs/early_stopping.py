@@ -6,11 +6,11 @@ import math
 import os
 import time
 from collections.abc import Callable
-from typing import Any
 
 import tensorflow as tf
 
 from compat import train
+from compat._types import SessionLike
 from compat.estimator.estimator import Estimator
 from compat.estimator.jobs.history import read_eval_metrics
 from compat.runtime.logs import logger
@@ -22,6 +22,15 @@ v1 = tf.compat.v1
 
 _Series = list[tuple[int, float]]
 _SIGNAL = "signal_early_stopping/STOP"
+_TOO_FEW_CHECKS = (
+    "its timer was not due in time. Pass a smaller run_every_secs (the default is 60), or "
+    "run_every_secs=None and a smaller run_every_steps."
+)
+_TOO_FEW_EVALUATIONS = (
+    "too few evaluations came before the end. One needs a new checkpoint (RunConfig's "
+    "save_checkpoints_steps or save_checkpoints_secs), and EvalSpec's throttle_secs (the default "
+    "is 600) to have passed. Lower those, or give EvalSpec every_n_steps."
+)
 
 
 def make_early_stopping_hook(
@@ -33,7 +42,8 @@ def make_early_stopping_hook(
     """Returns a hook that stops training once `should_stop_fn()` is true.
 
     The chief calls the function after its first step and then at the given interval. The other
-    workers stop when it has said so.
+    workers stop when it has said so. If training ends without that interval having passed, or
+    without the evaluations that a `stop_if_*` hook needs, the hook warns that it could not act.
     """
     _check_estimator(estimator)
     if run_every_secs is not None and run_every_steps is not None:
@@ -88,7 +98,7 @@ def stop_if_no_increase_hook(
 ) -> train.SessionRunHook:
     """Stops once the metric has not risen by more than `min_delta` for that many steps."""
     stalled = _stalled(max_steps_without_increase, min_delta, 1)
-    rule = _Rule(estimator, metric_name, eval_dir, min_steps, stalled)
+    rule = _Rule(estimator, metric_name, eval_dir, min_steps, stalled, needs=2)
     return make_early_stopping_hook(estimator, rule, run_every_secs, run_every_steps)
 
 
@@ -105,7 +115,7 @@ def stop_if_no_decrease_hook(
 ) -> train.SessionRunHook:
     """Stops once the metric has not fallen by more than `min_delta` for that many steps."""
     stalled = _stalled(max_steps_without_decrease, min_delta, -1)
-    rule = _Rule(estimator, metric_name, eval_dir, min_steps, stalled)
+    rule = _Rule(estimator, metric_name, eval_dir, min_steps, stalled, needs=2)
     return make_early_stopping_hook(estimator, rule, run_every_secs, run_every_steps)
 
 
@@ -118,7 +128,7 @@ def make_stop_at_checkpoint_step_hook(
     return _StopAtCheckpointHook(estimator.model_dir, last_step, wait_after_file_check_secs)
 
 
-def _check_estimator(estimator: Any) -> None:
+def _check_estimator(estimator: object) -> None:
     if not isinstance(estimator, Estimator):
         raise TypeError(f"estimator must be an Estimator, given: {estimator!r}.")
 
@@ -144,7 +154,10 @@ def _stalled(patience: int, min_delta: float, sign: int) -> Callable[[_Series], 
 
 
 class _Rule:
-    """Applies a test to one metric's history, and warns if there is no such metric."""
+    """Applies a test to one metric's history, and warns if there is no such metric.
+
+    `needs` is the number of evaluations without which the test has nothing to go by.
+    """
 
     def __init__(
         self,
@@ -153,8 +166,11 @@ class _Rule:
         eval_dir: str | None,
         min_steps: int,
         test: Callable[[_Series], bool],
+        needs: int = 1,
     ) -> None:
         _check_estimator(estimator)
+        self._needs = needs
+        self._seen: _Series = []
         self._metric = metric
         self._directory = os.fspath(eval_dir or estimator.eval_dir())
         self._min_steps = min_steps
@@ -162,8 +178,22 @@ class _Rule:
         self._warned = False
 
     def __call__(self) -> bool:
-        series = [point for point in self.series(ended=False) if point[0] >= self._min_steps]
+        self._seen = self.series(ended=False)
+        series = [point for point in self._seen if point[0] >= self._min_steps]
         return bool(series) and self._test(series)
+
+    def obstacle(self, first_step: int, last_step: int) -> str | None:
+        """What kept the rule from ever judging the training between these steps, if anything."""
+        series = self.series(ended=True)
+
+        def suffices(points: _Series) -> bool:
+            return len(points) >= self._needs and points[-1][0] > first_step
+
+        if not series or series[-1][0] <= first_step:
+            return None  # the program evaluates between its calls of `train`
+        if not suffices([point for point in series if point[0] < last_step]):
+            return _TOO_FEW_EVALUATIONS
+        return None if suffices(self._seen) else _TOO_FEW_CHECKS
 
     def series(self, *, ended: bool) -> _Series:
         history = read_eval_metrics(self._directory)
@@ -180,7 +210,7 @@ class _Rule:
         return series
 
 
-def _signal(estimator: Estimator | None = None) -> Any:
+def _signal(estimator: Estimator | None = None) -> tf.Variable:
     """The variable through which the chief stops the others. Several hooks share it."""
     for variable in v1.global_variables() + v1.local_variables():
         if variable.name == f"{_SIGNAL}:0":
@@ -198,6 +228,9 @@ def _signal(estimator: Estimator | None = None) -> Any:
 class _DecidingHook(GlobalStepHook):
     """Frameworks derive from this and `_FollowerHook`, so the members keep their old names."""
 
+    _first_step = _checks = 0
+    _fired = _warned = False
+
     def __init__(
         self,
         estimator: Estimator | None,
@@ -214,12 +247,23 @@ class _DecidingHook(GlobalStepHook):
         self._stop_var = _signal(self._estimator)
         self._lower, self._stop_op = (self._stop_var.assign(value).op for value in (False, True))
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: SessionLike, coord: tf.train.Coordinator) -> None:
         session.run(self._lower)
+        if self._timer.last_triggered_step() is None:  # and not a session that replaces a lost one
+            self._first_step = int(session.run(self._global_step_tensor))
+            self._checks, self._fired = 0, False
 
-    def end(self, session: Any) -> None:
+    def end(self, session: SessionLike) -> None:
+        first, last = self._first_step, int(session.run(self._global_step_tensor))
         if isinstance(self._should_stop_fn, _Rule):
-            self._should_stop_fn.series(ended=True)
+            obstacle = self._should_stop_fn.obstacle(first, last)
+        else:
+            obstacle = _TOO_FEW_CHECKS if self._checks == 1 else None
+        if obstacle and last > first + 1 and not (self._fired or self._warned):
+            self._warned = True
+            logger.warning(
+                "Early stopping had no chance to act from step %d to %d: %s", first, last, obstacle
+            )
 
     def _alarm(self) -> Alarm | None:
         return next_due(self._timer)
@@ -228,7 +272,9 @@ class _DecidingHook(GlobalStepHook):
         step = run_context.session.run(self._global_step_tensor)
         if self._timer.should_trigger_for_step(step):
             self._timer.update_last_triggered_step(step)
+            self._checks += 1
             if self._should_stop_fn():
+                self._fired = True
                 logger.info("Requesting early stopping at global step %d", step)
                 run_context.session.run(self._stop_op)
                 run_context.request_stop()
@@ -244,7 +290,9 @@ class _FollowerHook(train.SessionRunHook):
     def before_run(self, run_context: train.SessionRunContext) -> train.SessionRunArgs:
         return train.SessionRunArgs(self._stop_var)
 
-    def after_run(self, run_context: train.SessionRunContext, run_values: Any) -> None:
+    def after_run(
+        self, run_context: train.SessionRunContext, run_values: train.SessionRunValues
+    ) -> None:
         if run_values.results:
             logger.info("Early stopping requested, suspending run.")
             run_context.request_stop()
