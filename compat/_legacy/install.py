@@ -73,10 +73,12 @@ def enter_v1() -> ModuleType:
     with _as_permanent_objects():
         _import_tensorflow_without_keras()
     _adapt_tensorflow()
+    from compat.runtime import repairs
     from compat.runtime.internals.patches import late_start, legacy
 
     legacy.use_v1_behaviour()
     late_start.install()
+    repairs.use_tf1_nan_rules()
     patches.apply(tables.patches(api=1))
     finder.serve(["tensorflow.contrib", "tensorflow.examples"])
     root = namespace.root(api=1)

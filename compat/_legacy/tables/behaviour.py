@@ -48,6 +48,7 @@ _API_1 = {
 
 PATCHES = [
     Patch(_DIMENSION, wrap={"__init__": f"{_SHIMS}.sizes:from_boolean"}),
+    Patch(f"{_P}.framework.registry:Registry", wrap={"lookup": f"{_SHIMS}.gradients:registered"}),
     *(
         Patch(
             f"tensorflow:compat.v1.{message}",

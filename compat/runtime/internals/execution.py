@@ -17,6 +17,7 @@ from tensorflow.python.eager import context
 from tensorflow.python.eager.polymorphic_function.atomic_function import AtomicFunction
 from tensorflow.python.framework import config, errors_impl, kernels, op_def_registry, ops, stack
 from tensorflow.python.training.experimental import mixed_precision_global_state
+from tensorflow.python.util import _pywrap_util_port
 
 __all__ = ["FunctionDef", "StepStats"]
 
@@ -40,6 +41,7 @@ cancel = pywrap_tfe.TFE_CancellationManagerStartCancel
 eager_mode = context.eager_mode
 op_def = op_def_registry.get
 kernels_of = kernels.get_registered_kernels_for_op
+uses_onednn = _pywrap_util_port.IsMklEnabled
 
 
 def context_handle() -> Any:
@@ -88,6 +90,11 @@ def graph_function(graph: tf.Graph, name: str) -> tuple[FunctionDef | None, bool
     if found is None:
         return None, False
     return found.cached_definition, isinstance(found, AtomicFunction)
+
+
+def function_body(graph: tf.Graph, name: str) -> tf.Graph | None:
+    """The graph from which a function of the library was traced, if it is still at hand."""
+    return getattr(graph._get_function(name), "_cached_graph", None)
 
 
 def graph_functions(graph: tf.Graph) -> list[FunctionDef]:

@@ -94,7 +94,7 @@ class Rewriter:
             return name
         copy = FunctionDef()
         copy.CopyFrom(original)
-        changed = repairs.repair(copy)
+        changed = repairs.repair(copy, execution.function_body(self._graph, name))
         for node in list(copy.node_def):
             if op_traits.owns_state(node.op):
                 if node.attr["shared_name"].s:

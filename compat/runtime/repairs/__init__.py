@@ -1,12 +1,30 @@
-"""Keeps today's TensorFlow from computing something other than what a graph says."""
+"""Keeps today's TensorFlow from computing something other than what a graph says.
+
+Grappler and the oneDNN layout pass rewrite a function after it has left us, and some of their
+rewrites are wrong. Each module here prevents one kind. These are not speed-ups: they always run.
+"""
 
 from __future__ import annotations
 
 import tensorflow as tf
 
+from compat.runtime.internals import execution
 from compat.runtime.internals.op_defs import FunctionDef
+from compat.runtime.repairs import (
+    activations,
+    broadcasts,
+    filter_gradients,
+    nan_rules,
+    normalization,
+    padding,
+    softmax,
+)
+from compat.runtime.repairs.editing import Editor
+from compat.runtime.repairs.nan_rules import use_tf1_nan_rules
 
-__all__ = ["repair"]
+__all__ = ["repair", "use_tf1_nan_rules"]
+
+_FOR_ONEDNN = (activations, broadcasts, filter_gradients, normalization, padding, softmax)
 
 
 def repair(definition: FunctionDef, graph: tf.Graph | None = None) -> bool:
@@ -16,8 +34,8 @@ def repair(definition: FunctionDef, graph: tf.Graph | None = None) -> bool:
         definition: A function that has not been registered yet.
         graph: The graph whose ops its nodes were copied from, under the same names, if any.
     """
-    compared = {name for n in definition.node_def if n.op == "Maximum" for name in n.input}
-    scaled = [n for n in definition.node_def if n.op == "Mul" and f"{n.name}:z:0" in compared]
-    for node in scaled:  # maximum(x, a * x) would become a leaky ReLU, whatever `a` is
-        node.attr["_grappler_do_not_remove"].b = True
-    return bool(scaled)
+    editor = Editor(definition, graph)
+    nan_rules.repair(editor)
+    for kind in _FOR_ONEDNN if execution.uses_onednn() else ():
+        kind.repair(editor)
+    return editor.finish()

@@ -1,0 +1,38 @@
+"""Gradients that 1.15 and 2.15 agreed on, and that have other values today."""
+
+import functools
+from collections.abc import Callable
+
+import tensorflow as tf
+
+_Gradients = list[tf.Tensor | None]
+_Gradient = Callable[[tf.Operation, tf.Tensor], _Gradients]
+_Lookup = Callable[[object, str], _Gradient]
+
+
+def registered(today: _Lookup) -> _Lookup:
+    """Wraps the look-up that both `tf.gradients` and a tape go through."""
+
+    @functools.wraps(today)
+    def lookup(registry: object, name: str) -> _Gradient:
+        found = today(registry, name)
+        if name in ("DynamicStitch", "ParallelDynamicStitch"):
+            return _for_every_piece
+        if name in ("Xlogy", "Xlog1py"):
+            return functools.partial(_flat_at_zero, found)
+        return found
+
+    return lookup
+
+
+def _for_every_piece(op: tf.Operation, gradient: tf.Tensor) -> _Gradients:
+    """A row that a later one overwrote had its gradient too."""
+    count = len(op.inputs) // 2
+    whole = tf.convert_to_tensor(gradient)
+    return [None] * count + [tf.gather(whole, places) for places in op.inputs[:count]]
+
+
+def _flat_at_zero(today: _Gradient, op: tf.Operation, gradient: tf.Tensor) -> _Gradients:
+    """The slope in `x` was 0 where `x` is, which keeps the gradient of an entropy finite."""
+    by_x, by_y = today(op, gradient)
+    return [tf.where(tf.equal(op.inputs[0], 0), tf.zeros_like(by_x), by_x), by_y]
