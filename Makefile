@@ -6,7 +6,7 @@ SAMPLE := sessions/legacy_variable_idioms sessions/dataset_iterators sessions/sa
 	hooks/training_loops estimator/train estimator/export estimator/canned_dnn_api2 \
 	namespace/api_1 standalone_keras/training stored/wide_deep_from_1_15
 
-.PHONY: demo test test-unaccelerated test-versions test-oldest test-oldest-sample lint
+.PHONY: demo test test-unaccelerated test-versions test-oldest test-oldest-sample differential lint
 
 demo: .venv/installed
 	$(BIN)/python -m compat run examples/legacy_estimator.py
@@ -25,6 +25,10 @@ test-oldest: .venv-oldest/installed
 test-oldest-sample: .venv-oldest/installed
 	$(OLDEST)/python $(PYTEST) tests/internals tests/environment \
 		$(SAMPLE:%='tests/test_cases.py::test_program_prints_its_recording[%]')
+
+# TF115 is a Python that has TensorFlow 1.15. OPTIONS=--help lists the options.
+differential: .venv/installed
+	$(BIN)/python -m tests.differential "$(TF115)" $(OPTIONS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -1,0 +1,30 @@
+"""The worker, for `compat run`. With `--plain` its sessions are TensorFlow's own, unoptimised."""
+
+import math
+import sys
+from unittest import mock
+
+import tensorflow as tf
+import worker
+
+from compat.runtime.internals.execution import RemoteSession
+from compat.runtime.speedups import tuner
+
+
+def plain_session():
+    config = tf.ConfigProto()
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    config.graph_options.optimizer_options.opt_level = tf.OptimizerOptions.L0
+    return RemoteSession(config=config)
+
+
+def hurry():
+    """Has a step tried in each way within 25 runs, which otherwise takes seconds of running."""
+    return mock.patch.multiple(
+        tuner, _HOT_SECS=0, _SETUP_SHARE=math.inf, _TRIAL_ROUNDS=1, _TRIAL_SECS=0
+    )
+
+
+if __name__ == "__main__":
+    with hurry():
+        worker.serve(plain_session if "--plain" in sys.argv else tf.Session)
