@@ -202,6 +202,7 @@ def _untype_integer_results(definition: FunctionDef) -> None:
     for result in definition.signature.output_arg:
         if result.type == tf.int32.as_datatype_enum:
             name, source = f"{result.name}_untyped", definition.ret[result.name]
-            # It is an Identity, but one that neither passes types on nor is optimized away.
-            functions.add_node(definition, name, "PreventGradient", [source], T=tf.int32)
+            # It is an Identity, but one that passes no type on.
+            keep = {"_grappler_do_not_remove": True}
+            functions.add_node(definition, name, "PreventGradient", [source], T=tf.int32, **keep)
             definition.ret[result.name] = f"{name}:output:0"

@@ -83,6 +83,10 @@ class _NotStarted(_Started):
             return c_api_util.ScopedTFFunction(function, name)
         return context.Context.get_c_function(self, name)
 
+    def is_custom_device(self, device_name: str) -> bool:
+        """A sharded `Saver` asks. Registering such a device would have started the runtime."""
+        return self._initialized and context.Context.is_custom_device(self, device_name)
+
     def get_graph_debug_info(self, name: str | bytes) -> Any:
         self.ensure_initialized()
         return context.Context.get_graph_debug_info(self, name)
