@@ -6,7 +6,8 @@ SAMPLE := sessions/legacy_variable_idioms sessions/dataset_iterators sessions/sa
 	hooks/training_loops estimator/train estimator/export estimator/canned_dnn_api2 \
 	namespace/api_1 standalone_keras/training stored/wide_deep_from_1_15
 
-.PHONY: demo test test-unaccelerated test-versions test-oldest test-oldest-sample differential lint
+.PHONY: demo test test-unaccelerated test-simulated-gpus test-versions test-oldest \
+	test-oldest-sample differential lint
 
 demo: .venv/installed
 	$(BIN)/python -m compat run examples/legacy_estimator.py
@@ -16,6 +17,10 @@ test: .venv/installed
 
 test-unaccelerated: .venv/installed
 	TF_COMPAT_DISABLE=all $(BIN)/python $(PYTEST) tests/test_cases.py
+
+test-simulated-gpus: .venv/installed
+	$(BIN)/python -m tests.gpu.simulator 1 $(PYTEST) tests/test_cases.py
+	$(BIN)/python -m tests.gpu.simulator 2 $(PYTEST) tests/test_cases.py
 
 test-versions: test-oldest test
 

@@ -74,10 +74,9 @@ def enter_v1() -> ModuleType:
         _import_tensorflow_without_keras()
     _adapt_tensorflow()
     from compat.runtime import repairs
-    from compat.runtime.internals.patches import late_start, legacy
+    from compat.runtime.internals.patches import legacy
 
     legacy.use_v1_behaviour()
-    late_start.install()
     repairs.use_tf1_nan_rules()
     patches.apply(tables.patches(api=1))
     finder.serve(["tensorflow.contrib", "tensorflow.examples"])
@@ -116,8 +115,9 @@ def _adapt_tensorflow() -> None:
     """Does what both apis need."""
     from compat import runtime, train
     from compat.runtime import configuration, switches
-    from compat.runtime.internals.patches import legacy, op_building
+    from compat.runtime.internals.patches import late_start, legacy, op_building
 
+    late_start.install()
     if switches.is_on("op_building"):
         op_building.install()
     configuration.leave_threading_to_first_step()

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime.internals import execution
+from compat.runtime import loss_scaling
+from compat.runtime.internals import execution, gpus
 from compat.runtime.logs import warn_once
 
 _TOO_LATE = (
@@ -21,26 +21,26 @@ _CALLER_WORKS = "TF_ONEDNN_THREADPOOL_USE_CALLER_THREAD"
 _threading_open = False
 
 
-def run_op_by_op(config: Any) -> None:
+def run_op_by_op(config: tf.compat.v1.ConfigProto) -> None:
     """Makes sessions with this config run one op at a time, and describe an op that fails."""
     config.experimental.executor_type = _OP_BY_OP
 
 
-def runs_op_by_op(config: Any) -> bool:
+def runs_op_by_op(config: tf.compat.v1.ConfigProto) -> bool:
     return config.experimental.executor_type == _OP_BY_OP
 
 
-def enable_xla(config: Any) -> None:
+def enable_xla(config: tf.compat.v1.ConfigProto) -> None:
     """Has XLA compile what it can. It leaves out whatever touches a reference variable."""
     options = config.graph_options.optimizer_options
     options.global_jit_level = options.ON_1
     options.cpu_global_jit = True
 
 
-def enable_mixed_precision(config: Any) -> None:
+def enable_mixed_precision(config: tf.compat.v1.ConfigProto) -> None:
     """Computes in float16 on a GPU, and else in bfloat16, where TensorFlow deems it safe."""
     options = config.graph_options.rewrite_options
-    if tf.config.list_physical_devices("GPU"):
+    if tf.config.get_visible_devices("GPU") and config.device_count.get("GPU", 1):
         options.auto_mixed_precision = options.ON
     else:
         options.auto_mixed_precision_onednn_bfloat16 = options.ON
@@ -50,6 +50,8 @@ def set_defaults(*, xla: bool | None = None, mixed_precision: bool | None = None
     """Switches these on or off for every later session of the process."""
     given = {"xla": xla, "mixed_precision": mixed_precision}
     _defaults.update({name: value for name, value in given.items() if value is not None})
+    if mixed_precision is not None:
+        loss_scaling.set_default(mixed_precision)
 
 
 def leave_threading_to_first_step() -> None:
@@ -83,7 +85,7 @@ def default() -> tf.compat.v1.ConfigProto:
     )
 
 
-def effective(config: Any) -> Any:
+def effective(config: tf.compat.v1.ConfigProto) -> tf.compat.v1.ConfigProto:
     """A copy of a session's config, with the process's defaults."""
     result = tf.compat.v1.ConfigProto()
     result.CopyFrom(config)
@@ -96,11 +98,11 @@ def effective(config: Any) -> Any:
     return result
 
 
-def configure_process(config: Any) -> None:
+def configure_process(config: tf.compat.v1.ConfigProto) -> None:
     """Applies thread and device settings if TensorFlow has not started, and else warns once."""
     _set_threads(config)
     if tf.config.list_physical_devices("GPU"):
-        _set_gpus(config.gpu_options)
+        _set_gpus(config)
     _set_cpus(config.device_count.get("CPU", 1))
     if config.use_per_session_threads or config.session_inter_op_thread_pool:
         warn_once(
@@ -109,7 +111,7 @@ def configure_process(config: Any) -> None:
         )
 
 
-def _set_threads(config: Any) -> None:
+def _set_threads(config: tf.compat.v1.ConfigProto) -> None:
     threading = tf.config.threading
     for kind in ("intra", "inter"):
         field = f"{kind}_op_parallelism_threads"
@@ -137,16 +139,16 @@ def _set_cpus(count: int) -> None:
         execution.add_logical_cpus(count)
 
 
-_applied_gpu_options: Any = None
-
-
-def _set_gpus(options: Any) -> None:
-    global _applied_gpu_options
-    if not options.ByteSize() or options == _applied_gpu_options:
-        return
-    if execution.context_started():
-        way_out = "Set CUDA_VISIBLE_DEVICES or TF_FORCE_GPU_ALLOW_GROWTH=true in the environment."
+def _set_gpus(config: tf.compat.v1.ConfigProto) -> None:
+    options = config.gpu_options
+    if not gpus.are_created():
+        if options.ByteSize():
+            gpus.set_options(options)
+        elif config.device_count.get("GPU") == 0:  # it must not take the memory that it never uses
+            gpus.set_options(tf.compat.v1.GPUOptions(allow_growth=True))
+    elif not gpus.started_with(options):
+        way_out = (
+            "Open the session that has them before anything lists devices or runs an op, or "
+            "set CUDA_VISIBLE_DEVICES or TF_FORCE_GPU_ALLOW_GROWTH=true in the environment."
+        )
         warn_once(_TOO_LATE.format("gpu_options", way_out))
-        return
-    execution.set_gpu_options(options)
-    _applied_gpu_options = type(options).FromString(options.SerializeToString())

@@ -145,7 +145,12 @@ class Engine:
         timer = threading.Timer(timeout_ms / 1000, expire)
         timer.daemon = True
         with tracing.observe(
-            options, metadata, log_placement=logs_placement, costs=costs, known=lowered.graphs
+            options,
+            metadata,
+            log_placement=logs_placement,
+            costs=costs,
+            known=lowered.graphs,
+            device_of=self.placer.device_of,
         ):
             if timeout_ms > 0:
                 timer.start()

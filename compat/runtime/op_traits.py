@@ -22,6 +22,8 @@ def _ops(names: str, prefix: str = "") -> frozenset[str]:
 PLACEHOLDERS = _ops("Placeholder PlaceholderV2")
 FLOW_ENTRIES = _ops("Switch RefSwitch Enter RefEnter")
 FLOW_EXITS = _ops("Merge RefMerge Exit RefExit")
+# These hand on their first input's memory, on whichever device they are.
+FORWARDING = _ops("Identity Enter Switch Reshape")
 PYTHON_CALLS = _ops("PyFunc PyFuncStateless EagerPyFunc")
 SESSION_HANDLES = _ops("GetSessionHandle GetSessionHandleV2 GetSessionTensor")
 # Their state ends with the call that made it.
@@ -155,6 +157,11 @@ def is_reference(tensor: tf.Tensor) -> bool:
 def handles_datasets(op_type: str) -> bool:
     """Whether it makes or consumes a dataset. TensorFlow, too, knows such ops only by this word."""
     return "Dataset" in op_type
+
+
+def handles_input(op_type: str) -> bool:
+    """Whether it makes or consumes a dataset or an iterator."""
+    return "Iterator" in op_type or handles_datasets(op_type)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -7,7 +7,6 @@ import tensorflow as tf
 
 from compat import train
 from compat.estimator import Estimator, EstimatorSpec, ModeKeys, RunConfig, export
-from tests.estimator import models
 
 X = np.random.RandomState(0).normal(size=(8, 3)).astype(np.float32)
 Y = X.sum(axis=1, keepdims=True)
@@ -282,23 +281,6 @@ def test_a_metric_made_outside_starts_each_evaluation_from_nothing(tmp_path):
         results = Estimator(model_fn, tmp_path).evaluate(lambda n=steps: forever().take(n))
         assert results["batches"] == steps
         close(results["label"], Y.mean())
-
-
-def test_loss_scaling_leaves_the_checkpoint_as_it_was(tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        "compat.estimator.building.tf2.precision.needs_loss_scale", lambda config: True
-    )
-    names = []
-
-    class Locals(train.SessionRunHook):
-        def begin(self):
-            names.extend(variable.op.name for variable in v1.local_variables())
-
-    model = Estimator(models.model_fn, tmp_path).train(models.one_epoch, [Locals()])
-
-    assert "current_loss_scale" in names
-    assert model.get_variable_names() == ["global_step", "slope"]
-    close(model.get_variable_value("slope"), models.SLOPE_AFTER_ONE_EPOCH)
 
 
 def test_comparisons_are_of_values_even_before_the_first_layer(tmp_path):

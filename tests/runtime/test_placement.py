@@ -11,8 +11,6 @@ from compat.runtime.state.placement import Placer
 v1 = tf.compat.v1
 GPU, CPU = (f"/job:localhost/replica:0/task:0/device:{kind}:0" for kind in ("GPU", "CPU"))
 
-needs_gpu = pytest.mark.skipif(not tf.config.list_physical_devices("GPU"), reason="no GPU")
-
 
 def devices_of(session, fetch, name):
     metadata = v1.RunMetadata()
@@ -143,7 +141,6 @@ def test_estimator_trains_alike_on_prefetched_input(tmp_path):
 
 
 @pytest.mark.gpu
-@needs_gpu
 def test_input_is_prefetched_to_the_gpu(graph):
     iterator = v1.data.make_initializable_iterator(rows())
     double = iterator.get_next(name="next")["x"] * 2
@@ -169,7 +166,6 @@ def test_state_goes_to_the_gpu_unless_a_user_of_it_cannot(graph):
 
 
 @pytest.mark.gpu
-@needs_gpu
 @pytest.mark.parametrize("resource", [False, True], ids=["reference", "resource"])
 def test_training_lands_on_the_gpu(graph, resource):
     weight = v1.Variable([1.0, 2.0], name="weight", use_resource=resource)
@@ -181,7 +177,6 @@ def test_training_lands_on_the_gpu(graph, resource):
 
 
 @pytest.mark.gpu
-@needs_gpu
 def test_device_count_hides_the_gpu(graph):
     weight = v1.Variable(1.0, name="weight")
     with Session(config=v1.ConfigProto(device_count={"GPU": 0})) as session:

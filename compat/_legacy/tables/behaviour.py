@@ -47,6 +47,10 @@ _API_1 = {
 }
 
 PATCHES = [
+    Patch(
+        f"{_P}.client.device_lib",
+        wrap={"list_local_devices": "compat.runtime.internals.gpus:listing_without_taking"},
+    ),
     Patch(_DIMENSION, wrap={"__init__": f"{_SHIMS}.sizes:from_boolean"}),
     Patch(f"{_P}.framework.registry:Registry", wrap={"lookup": f"{_SHIMS}.gradients:registered"}),
     *(

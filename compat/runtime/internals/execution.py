@@ -148,18 +148,6 @@ def read_profile(serialized: bytes) -> Any:
     return XSpace.FromString(serialized)
 
 
-def set_gpu_options(options: Any) -> None:
-    """Gives the context, which must not have started, a `GPUOptions` to start with."""
-    current = context.context()
-    if current._config is None:
-        current._config = tf.compat.v1.ConfigProto()
-    current._config.gpu_options.MergeFrom(options)
-    current._import_config()
-    if options.allow_growth:
-        for gpu in tf.config.get_visible_devices("GPU"):
-            tf.config.experimental.set_memory_growth(gpu, True)
-
-
 def in_control_flow(op: tf.Operation) -> bool:
     return op._control_flow_context is not None
 

@@ -96,9 +96,15 @@ class Builder:
 
     def capture(self, op: tf.Operation) -> None:
         """Stands in for an op whose output is passed as an argument."""
-        tensor = op.outputs[0]
-        argument = self.pass_in(self.captures[op], like=tensor)
-        functions.add_node(self.definition, op.name, "Identity", [argument], T=tensor.dtype)
+        tensor, value = op.outputs[0], self.captures[op]
+        if op.type == "Const" and value.dtype != tensor.dtype:  # it holds the constant's bits
+            kind, argument, types = "Bitcast", self.pass_in(value), {"type": tensor.dtype}
+            types["T"] = value.dtype
+        else:
+            kind, argument, types = "Identity", self.pass_in(value, tensor), {"T": tensor.dtype}
+        node = functions.add_node(self.definition, op.name, kind, [argument], **types)
+        if op.type == "Const":
+            node.device = "/device:" + value.device.partition("/device:")[2]
 
     def pass_in(self, value: tf.Tensor, like: tf.Tensor | None = None) -> str:
         """Adds an argument for which every call passes this eager tensor."""

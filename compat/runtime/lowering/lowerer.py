@@ -95,7 +95,7 @@ class Lowerer:
             builder.capture(op)
             return
         node = builder.copy(op)
-        if device := self._placer.request(node.device):
+        if device := self._placer.place(op, node.device):
             node.device = device
         for adapt in self._adapters:
             adapt(draft, node, op)

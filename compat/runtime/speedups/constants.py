@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import tensorflow as tf
 
-from compat.runtime import op_traits
 from compat.runtime.internals import execution
 from compat.runtime.lowering.passes import Pass
-from compat.runtime.state.functions import HOST
-from compat.runtime.state.placement import Placer
+from compat.runtime.state.placement import Placer, is_gpu
 
 _LARGE_BYTES = 1 << 18
 
 
 class LargeConstants(Pass):
-    """All of a session's functions share one tensor for each."""
+    """All of a session's functions share one tensor for each, on the device that reads it."""
 
     def __init__(self, placer: Placer) -> None:
         self._placer = placer
@@ -22,14 +20,12 @@ class LargeConstants(Pass):
 
     def value_of(self, op: tf.Operation) -> tf.Tensor | None:
         if op not in self._values and _is_large_constant(op):
-            tensor = op.outputs[0]
-            on_host = all(op_traits.handles_datasets(user.type) for user in tensor.consumers())
-            movable = not on_host and tensor.dtype.is_floating
-            self._values[op] = execution.EagerTensor(
-                tf.make_ndarray(op.get_attr("value")),
-                self._placer.nearest(op.device if movable else HOST),
-                tensor.dtype.as_datatype_enum,
-            )
+            array, dtype = tf.make_ndarray(op.get_attr("value")), op.outputs[0].dtype
+            device = self._placer.where_read(op.outputs[0])
+            if dtype == tf.int32 and is_gpu(device):
+                # The runtime keeps every int32 argument in the host's memory.
+                array, dtype = array.view("float32"), tf.float32
+            self._values[op] = execution.EagerTensor(array, device, dtype.as_datatype_enum)
         return self._values.get(op)
 
 

@@ -3,29 +3,34 @@
 A random kernel keeps its position to itself, so each function would replay the same numbers. The
 common ops have twins that give the same bits and keep the position in a variable. The rest get a
 different seed in each function after the first.
+
+On a GPU, every launch of a `Stateful*` twin resets a counter that all launches share, with a
+blocking copy that can overtake an earlier launch and make it repeat its numbers. There,
+`RngReadAndSkip` advances the position and a stateless twin draws from it.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from typing import Any
 
 import tensorflow as tf
 
+from compat.runtime.internals.op_defs import FunctionDef
 from compat.runtime.state import functions
+from compat.runtime.state.placement import is_gpu
 from compat.runtime.state.session_state import SessionState
 
 _TWINS = {
-    "RandomUniform": "StatefulUniform",
-    "RandomUniformInt": "StatefulUniformInt",
-    "RandomStandardNormal": "StatefulStandardNormalV2",
-    "TruncatedNormal": "StatefulTruncatedNormal",
+    "RandomUniform": ("StatefulUniform", "StatelessRandomUniformV2"),
+    "RandomUniformInt": ("StatefulUniformInt", "StatelessRandomUniformIntV2"),
+    "RandomStandardNormal": ("StatefulStandardNormalV2", "StatelessRandomNormalV2"),
+    "TruncatedNormal": ("StatefulTruncatedNormal", "StatelessTruncatedNormalV2"),
 }
 _PHILOX = 1
 _SEED_STRIDE = 0x9E3779B1
 
 
-def is_seeded(node: Any) -> bool:
+def is_seeded(node: tf.compat.v1.NodeDef) -> bool:
     attrs = node.attr
     if "seed2" not in attrs or "seed" not in attrs or "Queue" in node.op:
         return False  # a shuffling queue keeps its generator with the queue
@@ -33,11 +38,15 @@ def is_seeded(node: Any) -> bool:
 
 
 class RandomStreams:
+    """The positions of one session's seeded ops, which it keeps in `state`."""
+
     def __init__(self, state: SessionState) -> None:
         self._state = state
         self._uses: Counter[str] = Counter()
 
-    def continue_stream(self, definition: Any, node: Any, stream: str, device: str) -> None:
+    def continue_stream(
+        self, definition: FunctionDef, node: tf.compat.v1.NodeDef, stream: str, device: str
+    ) -> None:
         """Rewrites a seeded node of `definition` to draw from the session's stream of that name."""
         seed, seed2 = node.attr["seed"].i, node.attr["seed2"].i
         uses = self._uses[stream]
@@ -52,9 +61,6 @@ class RandomStreams:
             definition, f"{node.name}/compat_shape", "Identity", node.input[:1], T=shape_type
         )
         after = [f"^{shape.name}"]
-        algorithm = functions.add_constant(
-            definition, f"{node.name}/compat_algorithm", _PHILOX, tf.int64, after
-        )
         position = functions.add_node(
             definition,
             f"{node.name}/compat_position",
@@ -70,10 +76,55 @@ class RandomStreams:
         position.input.extend(after)
 
         dtype = node.attr["Tout" if "Tout" in node.attr else "dtype"].type
-        inputs = [f"{position.name}:resource:0", algorithm, f"{shape.name}:output:0"]
-        inputs += node.input[1:]
-        node.op, node.device = _TWINS[node.op], device
+        handle, sizes = f"{position.name}:resource:0", f"{shape.name}:output:0"
+        stateful, stateless = _TWINS[node.op]
         node.ClearField("attr")
         node.attr["dtype"].type = dtype
-        node.attr["shape_dtype"].type = shape_type.as_datatype_enum
-        node.input[:] = inputs
+        node.device = shape.device = position.device
+        if is_gpu(node.device):
+            source = _advance(definition, node, handle, shape, seed)
+            node.op = stateless
+            node.attr["Tshape"].type = shape_type.as_datatype_enum
+            node.input[:] = [sizes, *source, *node.input[1:]]
+        else:
+            name = f"{node.name}/compat_algorithm"
+            algorithm = functions.add_constant(definition, name, _PHILOX, tf.int64, after)
+            node.op = stateful
+            node.attr["shape_dtype"].type = shape_type.as_datatype_enum
+            node.input[:] = [handle, algorithm, sizes, *node.input[1:]]
+
+
+def _advance(
+    definition: FunctionDef,
+    node: tf.compat.v1.NodeDef,
+    handle: str,
+    shape: tf.compat.v1.NodeDef,
+    seed: int,
+) -> list[str]:
+    """Moves the position past one draw, and returns that draw's key, counter and algorithm."""
+    after = [f"^{shape.name}", *(source for source in node.input if source.startswith("^"))]
+    # The kernels take the count in the host's memory, where the shape already is.
+    host = node.device.partition("/device:")[0] + "/device:CPU:0"
+    size_type = tf.as_dtype(shape.attr["T"].type)
+
+    def constant(name: str, value: int | list[int], dtype: tf.DType, device: str) -> str:
+        output = functions.add_constant(
+            definition, f"{node.name}/compat_{name}", value, dtype, after
+        )
+        definition.node_def[-1].device = device
+        return output
+
+    def add(name: str, op: str, inputs: list[str], device: str, **types: tf.DType) -> str:
+        added = functions.add_node(definition, f"{node.name}/compat_{name}", op, inputs, **types)
+        added.device = device
+        return added.name
+
+    factors = [f"{shape.name}:output:0", constant("axis", 0, tf.int32, host)]
+    size = add("size", "Prod", factors, host, T=size_type, Tidx=tf.int32)
+    count = add("count", "Cast", [f"{size}:output:0"], host, SrcT=size_type, DstT=tf.uint64)
+    algorithm = constant("algorithm", _PHILOX, tf.int32, node.device)
+    old = add("skip", "RngReadAndSkip", [handle, algorithm, f"{count}:y:0"], node.device)
+    # The key follows the counter's two words, and the kernels read no further than those.
+    counter = add("counter", "Bitcast", [f"{old}:value:0"], node.device, T=tf.int64, type=tf.uint64)
+    key = constant("key", [seed % 2**64], tf.uint64, node.device)
+    return [key, f"{counter}:output:0", algorithm]

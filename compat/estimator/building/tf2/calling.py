@@ -9,7 +9,7 @@ from typing import Any
 import tensorflow as tf
 
 from compat.estimator.building import graphs
-from compat.estimator.building.tf2 import eager, precision
+from compat.estimator.building.tf2 import eager
 from compat.estimator.building.tf2.effects import Effects
 from compat.estimator.building.tf2.names import Names
 from compat.estimator.building.tf2.replicated import ReplicaRecording
@@ -23,6 +23,7 @@ from compat.estimator.building.tf2.twins import (
 from compat.estimator.config.mode_keys import ModeKeys
 from compat.estimator.config.run_config import RunConfig
 from compat.estimator.config.spec import EstimatorSpec
+from compat.runtime import loss_scaling
 from compat.runtime.internals.patches import interception
 from compat.runtime.logs import warn_once
 
@@ -37,18 +38,16 @@ def build(
     """`call(features, labels)` runs the `model_fn`. A legacy one's spec comes back untouched."""
     if interception.listener() is not None or tf.executing_eagerly():
         return call(features, labels)  # One Estimator's model_fn, called from another's.
-    scales_loss = precision.needs_loss_scale(config)
     replica = tf.distribute.has_strategy()
     kind = ReplicaRecording if replica else Recording
-    recording = kind(Names(find_checkpoint), config.tf_random_seed, scales_loss=scales_loss)
+    recording = kind(Names(find_checkpoint), config.tf_random_seed)
     fed = graphs.is_fed(recording.graph)
     if config.run_eagerly and not fed and not replica:
         spec = eager.build(call, features, labels, recording)
         if spec is not None:
             return _with_copy_back(spec, recording)
-    spec = _record(lambda: _with_metric_pairs(call(features, labels), recording), recording)
-    if scales_loss and spec.mode == ModeKeys.TRAIN:
-        precision.finish(recording)
+    with loss_scaling.scope(config.mixed_precision):
+        spec = _record(lambda: _with_metric_pairs(call(features, labels), recording), recording)
     training = spec.mode == ModeKeys.TRAIN
     if replica or not (recording.uses_live_state or (training and recording.updates_itself)):
         return spec

@@ -28,8 +28,6 @@ v1 = tf.compat.v1
 class Replay:
     """Calls a `model_fn` eagerly, handing it the same variables each time that it creates them."""
 
-    scales_loss = False
-
     def __init__(self, call: Callable[[Any, Any], EstimatorSpec], seed: int | None) -> None:
         self.seed = seed
         self.takes_initial_values = True

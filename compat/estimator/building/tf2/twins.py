@@ -44,12 +44,11 @@ class Recording:
 
     takes_initial_values = True
 
-    def __init__(self, names: Names, seed: int | None, *, scales_loss: bool = False) -> None:
+    def __init__(self, names: Names, seed: int | None) -> None:
         self.graph = tf.compat.v1.get_default_graph()
         self.start = self.graph.version
         self.names = names
         self.seed = seed
-        self.scales_loss = scales_loss
         self.twins: dict[int, Twin] = {}
         self.spans: dict[str, list[tuple[int, int]]] = collections.defaultdict(list)
         self.uses_live_state = False

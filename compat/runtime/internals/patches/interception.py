@@ -21,8 +21,6 @@ from tensorflow.python.eager import context
 from tensorflow.python.framework import auto_control_deps_utils, ops
 from tensorflow.python.ops.resource_variable_ops import BaseResourceVariable
 
-from compat.runtime.internals.estimator import no_deprecation_warnings
-
 _ABSENT = object()
 _GRAPH_PACKAGES = ("tensorflow", "tf_keras", "tf_slim", "compat", "collections", "inspect")
 _VALUES = (int, float, str, bytes, np.ndarray, np.generic)
@@ -34,7 +32,6 @@ class Listener(Protocol):
 
     seed: int | None
     takes_initial_values: bool
-    scales_loss: bool
 
     def create(self, owner: Any, make: Callable[[], Any]) -> Any: ...
     def use(self, variable: Any, owner: Any) -> Any: ...
@@ -243,9 +240,6 @@ def _comparing(owner: type, name: str, elementwise: Callable[..., Any]) -> _Patc
 def _tensorflow_patches() -> list[_Patch]:
     own_handle = BaseResourceVariable.handle.fget
     own_conversion = ops._EagerTensorBase.__tf_tensor__
-    optimizer = tf.compat.v1.train.Optimizer
-    own_minimize = optimizer.minimize
-    scaling = tf.compat.v1.mixed_precision.MixedPrecisionLossScaleOptimizer
 
     def handle(self: Any) -> Any:
         if _current.listener and is_live(self):
@@ -263,20 +257,11 @@ def _tensorflow_patches() -> list[_Patch]:
             )
         return tf.convert_to_tensor(tf.constant(self.numpy(), self.dtype, name=name), dtype)
 
-    @functools.wraps(own_minimize)
-    def minimize(self: Any, *args: Any, **kwargs: Any) -> Any:
-        if _current.listener and _current.listener.scales_loss and not isinstance(self, scaling):
-            with _current.listener.span("loss_scale"), no_deprecation_warnings():
-                self = scaling(self, "dynamic")
-        return own_minimize(self, *args, **kwargs)
-
     return [
         (BaseResourceVariable, "handle", property(handle)),
         (ops._EagerTensorBase, "__tf_tensor__", convert),
         *(_comparing(kind, "__eq__", tf.equal) for kind in (tf.Tensor, tf.Variable)),
         *(_comparing(kind, "__ne__", tf.not_equal) for kind in (tf.Tensor, tf.Variable)),
-        (optimizer, "minimize", minimize),
-        _spanning(scaling, "compute_gradients", "scaled_gradient"),
         _spanning(tf.GradientTape, "gradient", "gradient"),
     ]
 

@@ -2,7 +2,8 @@
 
 TensorFlow registers each function as it is traced, as for `Dataset.map`, and starts the runtime's
 threads to do so. A process forked after that has no such threads, and waits for them for ever; nor
-can a `ConfigProto` choose threads and devices any more. So functions wait here until the start.
+can a `ConfigProto` choose threads, devices or `gpu_options` any more. So functions wait here until
+the start.
 """
 
 from __future__ import annotations
@@ -22,8 +23,19 @@ _waiting: dict[str, bytes] = {}
 
 
 def install() -> None:
-    current = context.context()
-    if type(current) is context.Context and not current._initialized:
+    """Acts on the context once there is one. Making it here would fix its mode and its config."""
+    today = context._set_context_locked
+
+    def set_context(new: context.Context) -> None:
+        _delay(new)
+        today(new)
+
+    context._set_context_locked = set_context
+    _delay(context.context_safe())
+
+
+def _delay(current: context.Context | None) -> None:
+    if current is not None and type(current) is context.Context and not current._initialized:
         current.__class__ = _NotStarted
 
 
@@ -46,7 +58,8 @@ class _NotStarted(_Started):
             self.__class__ = _Started
 
     def add_c_function(self, c_func: Any) -> None:
-        if context.default_execution_mode == context.EAGER_MODE:  # it is about to start anyway
+        eager = context.default_execution_mode == context.EAGER_MODE
+        if eager and tf.compat.v1.executing_eagerly_outside_functions():  # it is about to start
             return context.Context.add_c_function(self, c_func)
         with c_api_util.tf_buffer() as buffer:
             pywrap_tf_session.TF_FunctionToFunctionDef(c_func, buffer)

@@ -40,7 +40,8 @@ _DEFINING_MODULES = (
 def use_v1_behaviour() -> None:
     """Switches to graphs, reference variables, v1 control flow, and v1 shapes and classes."""
     with deprecation.silence():
-        tf.compat.v1.disable_v2_behavior()
+        # Loading a device plug-in has made the context already, in eager mode.
+        graph_mode.switching_outermost_mode(tf.compat.v1.disable_v2_behavior)()
     graph_mode.use_v1_classes()
 
 
