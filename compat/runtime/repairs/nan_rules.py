@@ -2,6 +2,7 @@
 
 `maximum(floor, NaN)` was the floor, `minimum` was alike, and `sign(NaN)`, which is the gradient of
 `abs`, was 0. Programs lean on these to stay finite. A NaN in the first operand always came through.
+`reduce_max` and `reduce_min` skipped a NaN wherever it stood.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ import tensorflow as tf
 
 from compat.runtime.repairs.editing import Editor, NodeDef, dtype_of
 
+_IN_PLACE_OF_NAN = {"Max": -math.inf, "Min": math.inf, "Sign": 0.0}
 _in_force = False
 
 
@@ -28,8 +30,9 @@ def repair(editor: Editor) -> None:
     for node in editor.floating("Maximum", "Minimum"):
         if _second_alone_may_be_nan(editor, *node.input[:2]):
             _replace_nan(editor, node, 1, -math.inf if node.op == "Maximum" else math.inf)
-    for node in editor.floating("Sign"):
-        _replace_nan(editor, node, 0, 0.0)
+    for op_type, value in _IN_PLACE_OF_NAN.items():
+        for node in editor.floating(op_type):
+            _replace_nan(editor, node, 0, value)
 
 
 def _second_alone_may_be_nan(editor: Editor, first: str, second: str) -> bool:

@@ -25,6 +25,7 @@ _FIXED = {
     "Min": 19,
     "Minimum": 13,
     "RealDiv": 12,
+    "Selu": 1,
     "Sign": 3,
     "Softplus": 2,
     "StridedSlice": 2,

@@ -1,4 +1,4 @@
-"""Gradients that 1.15 and 2.15 agreed on, and that have other values today."""
+"""Gradients that had other values in the originals than they have today."""
 
 import functools
 from collections.abc import Callable
@@ -18,6 +18,8 @@ def registered(today: _Lookup) -> _Lookup:
         found = today(registry, name)
         if name in ("DynamicStitch", "ParallelDynamicStitch"):
             return _for_every_piece
+        if name in ("Elu", "Selu"):
+            return _by_its_kernel
         if name in ("Xlogy", "Xlog1py"):
             return functools.partial(_flat_at_zero, found)
         return found
@@ -30,6 +32,15 @@ def _for_every_piece(op: tf.Operation, gradient: tf.Tensor) -> _Gradients:
     count = len(op.inputs) // 2
     whole = tf.convert_to_tensor(gradient)
     return [None] * count + [tf.gather(whole, places) for places in op.inputs[:count]]
+
+
+def _by_its_kernel(op: tf.Operation, gradient: tf.Tensor) -> _Gradients:
+    """The slope at a NaN was finite, so an element that is masked later did no harm."""
+    (y,) = op.outputs
+    if op.type == "Elu":
+        return [tf.raw_ops.EluGrad(gradients=gradient, outputs=y)]
+    numbers = tf.where(tf.math.is_nan(y), tf.ones_like(y), y)
+    return [tf.raw_ops.SeluGrad(gradients=gradient, outputs=numbers)]
 
 
 def _flat_at_zero(today: _Gradient, op: tf.Operation, gradient: tf.Tensor) -> _Gradients:
