@@ -7,11 +7,18 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from compat.migrate.porting import PortError, PortReport, port
     from compat.migrate.weights import WeightReport, load_weights
 
-__all__ = ["WeightReport", "load_weights"]
+__all__ = ["PortError", "PortReport", "WeightReport", "load_weights", "port"]
 
-_HOMES = {"WeightReport": "weights", "load_weights": "weights"}
+_HOMES = {
+    "PortError": "porting",
+    "PortReport": "porting",
+    "port": "porting",
+    "WeightReport": "weights",
+    "load_weights": "weights",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,4 +1,4 @@
-"""The `check`, `rewrite` and `verify` commands. Each loads its own code only when it is run."""
+"""The `check`, `rewrite`, `verify` and `port` commands. Each loads its code when it is run."""
 
 import argparse
 import functools
@@ -24,7 +24,7 @@ _Handler = Callable[[argparse.Namespace], int]
 
 
 def add_to(commands: argparse._SubParsersAction, program: list[str]) -> None:
-    """Adds the three commands. `program` holds the words that are meant for `verify`'s script."""
+    """Adds the four commands. `program` holds the words that are meant for `verify`'s script."""
     parser = _add(
         commands,
         "check",
@@ -70,14 +70,39 @@ def add_to(commands: argparse._SubParsersAction, program: list[str]) -> None:
     option("--copy", action="append", metavar="PATH", help="copy only this; may be repeated")
     option("--timeout", type=_amount, metavar="SECONDS", help="give up on a run after this long")
 
+    parser = _add(
+        commands,
+        "port",
+        _port,
+        takes_api=False,
+        help="write a trained TensorFlow 1 model as Keras 3 code",
+        description="Writes model.py, its weights and a regression test, once they have given "
+        "the old graph's outputs. Exit status: 0 ported, 1 it cannot be ported or it differs, 2 "
+        "misuse.",
+    )
+    option = parser.add_argument
+    option(
+        "source", metavar="SOURCE", help="a checkpoint, model directory, SavedModel or frozen .pb"
+    )
+    option("--out", required=True, metavar="DIR", help="where the files go")
+    option("--inputs", type=_names, metavar="NAME,...", help="default: those of the signature")
+    option("--outputs", type=_names, metavar="NAME,...", help="default: those of the signature")
+    option("--sample", metavar="FILE.npz", help="inputs to compare on (default: made up)")
+    option("--force", action="store_true", help="replace the files of an earlier port")
+
 
 def _add(
-    commands: argparse._SubParsersAction, name: str, handler: _Handler, **texts: Any
+    commands: argparse._SubParsersAction,
+    name: str,
+    handler: _Handler,
+    takes_api: bool = True,
+    **texts: Any,
 ) -> argparse.ArgumentParser:
     parser = commands.add_parser(name, allow_abbrev=False, **texts)
-    parser.add_argument(
-        "--api", type=int, choices=(1, 2), help="as for `run` (default: the one that fits)"
-    )
+    if takes_api:
+        parser.add_argument(
+            "--api", type=int, choices=(1, 2), help="as for `run` (default: the one that fits)"
+        )
 
     def handle(arguments: argparse.Namespace) -> int:
         if isinstance(sys.stdout, io.TextIOWrapper):
@@ -99,6 +124,10 @@ def _amount(text: str) -> float:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"needs a number of 0 or more, but got {text!r}")
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def _check(arguments: argparse.Namespace) -> int:
@@ -134,3 +163,17 @@ def _verify(program: list[str], arguments: argparse.Namespace) -> int:
     )
     print(result.as_text())
     return result.status
+
+
+def _port(arguments: argparse.Namespace) -> int:
+    from compat.migrate.porting import PortError, port
+
+    options = {word: getattr(arguments, word) for word in ("inputs", "outputs", "sample", "force")}
+    try:
+        print(port(arguments.source, arguments.out, **options))
+    except PortError as error:
+        print(f"{error}\nNothing was written.", file=sys.stderr)
+        return 1
+    except OSError as error:
+        raise UsageError(f"The files cannot be written: {error}") from None
+    return 0

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 
-class UsageError(Exception):
+class UsageError(ValueError):
     """The command cannot do its work at all, which is exit status 2."""
 
 

@@ -1,0 +1,1 @@
+"""Runs the old graph and the written code on the same inputs."""
