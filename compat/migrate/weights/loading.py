@@ -26,14 +26,15 @@ def load_weights(
     forget_bias: float | None = None,
     moving_averages: bool = False,
 ) -> WeightReport:
-    """Sets a Keras 3 model's weights from a TensorFlow 1 or Estimator checkpoint, by name.
+    """Sets a Keras 3 model's weights from those of an old model, by name.
 
     A layer takes the variables of the scope whose name ends in its own. Recurrent cells are
     converted to Keras's layout. If this raises, no weight has changed.
 
     Args:
         model: A Keras 3 model or layer that has been built.
-        checkpoint: A model directory, a checkpoint's prefix or one of its files, or a SavedModel.
+        checkpoint: A model directory, a checkpoint's prefix or one of its files, a SavedModel, a
+            frozen graph, or a Keras 2 `.h5` file.
         mapping: From the model's names to the checkpoint's, where they differ. A layer maps to a
             scope. A weight maps to a variable, to a list of variables to join along the first axis,
             or to a function that is given `read(name)` and returns the value. None skips either.
@@ -104,10 +105,9 @@ class _Plan:
                 self._miss(target, weights, f"{scope}{self._suggestion(target, scopes)}")
             else:
                 self._take_scope(target, weights, scope)
-        for name in self.source.shapes:
-            if name not in self._used:
-                is_state = self.source.is_training_state(name)
-                (self.report.training_state if is_state else self.report.unused).append(name)
+        for name in self.source.besides(self._used):
+            is_state = self.source.is_training_state(name)
+            (self.report.training_state if is_state else self.report.unused).append(name)
 
     def _take_scope(self, target: Target, weights: list[str], scope: str) -> None:
         names = self.source.scopes[scope]

@@ -1,4 +1,4 @@
-"""The checkpoint that weights are read from."""
+"""The variables that weights are read from, and their scopes."""
 
 from __future__ import annotations
 
@@ -8,10 +8,8 @@ from collections import defaultdict
 import numpy as np
 
 from compat._types import PathLike
-from compat.train.checkpoints.locating import locate
-from compat.train.checkpoints.reader import Reader
+from compat.migrate.weights.formats import OBJECT_SUFFIX, open_weights
 
-_OBJECT_SUFFIX = "/.ATTRIBUTES/VARIABLE_VALUE"
 _AVERAGE = "/ExponentialMovingAverage"
 _TRAINING_STATE = re.compile(
     r"(.*/)?(global_step|beta[12]_power|save_counter|current_loss_scale|good_steps)(_\d+)?"
@@ -38,15 +36,8 @@ class Source:
     """
 
     def __init__(self, checkpoint: PathLike, moving_averages: bool) -> None:
-        self.prefix = locate(checkpoint)
-        self._reader = Reader(self.prefix)
-        self._keys = {
-            key.removesuffix(_OBJECT_SUFFIX): key
-            for key, dtype in sorted(self._reader.dtypes.items())
-            if dtype.is_numeric or dtype.is_bool
-        }
-        shapes = self._reader.shapes
-        self.shapes = {name: tuple(shapes[key]) for name, key in self._keys.items()}
+        self._stored = open_weights(checkpoint)
+        self.prefix, self.shapes = self._stored.path, self._stored.shapes
         self._moving_averages = moving_averages
         if moving_averages and not any(name.endswith(_AVERAGE) for name in self.shapes):
             raise ValueError(
@@ -69,11 +60,17 @@ class Source:
 
     def stored_name(self, name: str) -> str:
         """The variable that stands for `name`: its moving average, if those were asked for."""
-        name = name.removesuffix(":0").removesuffix(_OBJECT_SUFFIX)
+        name = name.removesuffix(":0").removesuffix(OBJECT_SUFFIX)
         if name not in self.shapes:
             raise Unfit(f"the checkpoint has no variable {name!r}")
         averaged = self._moving_averages and name + _AVERAGE in self.shapes
         return name + _AVERAGE if averaged else name
 
     def read(self, name: str) -> np.ndarray:
-        return np.asarray(self._reader[self._keys[self.stored_name(name)]])
+        return self._stored.read(self.stored_name(name))
+
+    def besides(self, used: set[str]) -> list[str]:
+        """The other variables. One that has two names is listed once."""
+        twins = self._stored.twins
+        used = used | {twins[name] for name in used & twins.keys()}
+        return [name for name in self.shapes if name not in used and name not in twins]
