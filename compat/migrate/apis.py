@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from compat._legacy.tables.verdicts import verdict
+from compat.migrate import colab
 from compat.migrate.findings import spelt
 from compat.migrate.sources import Source
 from compat.migrate.uses import Usage
@@ -19,7 +20,6 @@ _LISTINGS = {
     "tf_keras.api._v2.keras:": "tf_keras.api._v2.keras",
 }
 _LISTED = re.compile(r"^(?:from \S+ import (?:\w+ as )?)?(\w+)(?: *(?:#.*)?| = .*)$", re.M)
-_COLAB = re.compile(r"^\s*%tensorflow_version\s+([12])", re.M)
 _V1 = "tensorflow.compat.v1."
 _EAGER = ("tensorflow.GradientTape", "tensorflow.function", "tensorflow.compat.v2")
 # Libraries that import the old TensorFlow themselves.
@@ -53,9 +53,9 @@ def choose(source: Source, usage: Usage) -> Choice | None:
         return Choice(api, "it calls compat.install", firm=True)
     if any(is_ours(use.name) for use in usage.uses):
         return Choice(1, "it imports compat.v1", firm=True)
-    for piece in source.pieces:
-        if piece.magics and (colab := _COLAB.search(piece.text)):
-            return Choice(int(colab[1]), f"it has {colab[0].strip()}", firm=True)
+    for line in colab.lines_in(source):
+        if line.api:
+            return Choice(line.api, f"it has %tensorflow_version {line.api}", firm=True)
     names = list(dict.fromkeys(use.name for use in usage.uses if not use.branch))
     only = {api: [name for name in names if only_in(name) == api] for api in (1, 2)}
     if only[1] or only[2]:

@@ -11,7 +11,7 @@ import libcst
 
 from compat._legacy.libraries import tables
 from compat._legacy.tables import removed
-from compat.migrate import apis, project
+from compat.migrate import apis, colab, project
 from compat.migrate.findings import Finding
 from compat.migrate.parsing import Code, split_lines
 from compat.migrate.project import File
@@ -150,9 +150,9 @@ def _installs(file: File, api: int, imports: list[Use]) -> list[Edit]:
             cover(piece, block, False)
         return installed
 
-    done = False
+    done: dict[str, bool] = {}
     for piece in file.source.pieces:
-        done = cover(piece, piece.tree.body, done)
+        done[piece.program] = cover(piece, piece.tree.body, done.get(piece.program, False))
     return edits
 
 
@@ -173,6 +173,16 @@ def _before(piece: Code, statement: ast.stmt, calls: list[str]) -> Edit:
     joint = "; " if lead.strip() or continued else (ends[-1] or ends[0] or "\n") + lead
     place = (statement.lineno, statement.col_offset)
     return Edit(piece.cell, place, place, "".join(call + joint for call in calls))
+
+
+def for_colab(file: File) -> list[Edit]:
+    """Makes a comment of each `%tensorflow_version` that would stop the notebook."""
+    return [
+        Edit(line.cell, place, place, "pass  # " if line.indent else "# ")
+        for line in colab.lines_in(file.source)
+        if not line.is_guarded
+        for place in [(line.number, len(line.indent))]
+    ]
 
 
 def for_removed_names(file: File) -> tuple[list[Edit], list[Finding]]:

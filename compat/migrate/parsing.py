@@ -11,14 +11,21 @@ _TOO_DEEP = "It is nested more deeply than Python's parser allows. Split the exp
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _MAGIC = re.compile(
     r"""\s*(
-        [%!?] | [\w.*]+\?\??\s*$ | [\w\s,.()]+=\s*[%!]
-        | (cat|cd|conda|cp|env|ls|matplotlib|mkdir|mv|pip|pwd|rm|run)\s+[^=(\s]
+        [%!?/,;] | [\w.*\[\]'"]+\?\??\s*$ | [^#]+?=\s*[%!]
+        | (alias|autoreload|cat|cd|clear|conda|config|cp|env|history|less|ll|load|load_ext|ls|man
+          |matplotlib|mkdir|more|mv|pip|pwd|pylab|reload_ext|reset|rm|rmdir|run|set_env|store
+          |tensorboard|time|timeit|who|whos)\s+[^=(\s]
     )""",
     re.VERBOSE,
 )
-_TIMED = re.compile(r"(\s*)%time(?:it)?\s(?=\s*[^-\s])")
-_CELL_MAGIC = re.compile(r"\s*%%(\w+)")
-_PYTHON_CELLS = {"capture", "debug", "prun", "python", "python3", "time", "timeit"}
+_TIMED = re.compile(r"(\s*)%(?:time|timeit|prun)(?:\s+-[nrpls]\s*\w+|\s+-[cqot])*\s(?=\s*[^-\s])")
+_PROMPT = re.compile(r">>>( |$)|\.\.\.( |$)|In \[\d+\]: | +\.\.\.+:( |$)")
+_CELL_MAGIC = re.compile(r"\s*%%(\w+|!)(.*)")
+_PYTHON_CELLS = {"capture", "debug", "prun", "time", "timeit"}
+_PYTHON = re.compile(r"(script\s+(\S*/)?)?(python[\d.]*|pypy)\b.*")
+_WRITES_PYTHON = re.compile(
+    r"""(?:writefile|file)\s+(?:-\S+\s+)*["']?(.+\.pyw?)["']?\s*(-\S+\s*)*"""
+)
 _PYTHON_2 = re.compile(
     r"""\b(print|exec)\s+[^\s(=.,)] | \bexcept\s+[^:]+,\s*\w+\s*: | \braise\s+[\w.]+\s*, | <> | `
     | \b(\d+L|0\d+)\b | \bur["'] | \blambda\s*\(""",
@@ -36,12 +43,18 @@ class Unreadable(Exception):
 
 @dataclass
 class Code:
-    """A file's or a cell's text and syntax tree. `magics` are the lines that only IPython runs."""
+    """A file's or a cell's text and syntax tree.
+
+    Attributes:
+        magics: The lines that only IPython runs.
+        program: For a cell that is no part of the notebook's own program, the one it belongs to.
+    """
 
     cell: int
     text: str
     tree: ast.Module
     magics: list[int] = field(default_factory=list)
+    program: str = ""
 
 
 def split_lines(text: str) -> list[str]:
@@ -51,11 +64,12 @@ def split_lines(text: str) -> list[str]:
 
 def parse(text: str, cell: int = 0) -> Code:
     """Raises `Unreadable`. A cell in another language, such as `%%bash`, has no statements."""
-    if cell and (magic := _CELL_MAGIC.match(text)) and magic[1] not in _PYTHON_CELLS:
-        return Code(cell, text, ast.Module([], []))
     if "\0" in text:
         raise Unreadable("It holds null bytes, so it is not Python source. Save it as UTF-8.")
     written = [line.rstrip("\r\n") for line in split_lines(text)]
+    program = _without_cell_syntax(written, cell) if cell else ""
+    if program is None:
+        return Code(cell, text, ast.Module([], []))
     lines = list(written)
     magics: list[int] = []
     first = next((line for line in lines if line.strip() and line.lstrip()[0] != "#"), "")
@@ -63,7 +77,7 @@ def parse(text: str, cell: int = 0) -> Code:
     # Only the parser knows whether a line that starts with `%` continues an expression.
     while True:
         try:
-            return Code(cell, text, _tree(lines, indented), sorted(set(magics)))
+            return Code(cell, text, _tree(lines, indented), sorted(set(magics)), program)
         except SyntaxError as error:
             index = min(max((error.lineno or 1) - indented, 1), len(lines)) - 1
             if len(magics) >= MAX_MAGIC_LINES:
@@ -75,6 +89,24 @@ def parse(text: str, cell: int = 0) -> Code:
             magics.append(index + 1)
         except (RecursionError, MemoryError):
             raise Unreadable(_TOO_DEEP) from None
+
+
+def _without_cell_syntax(lines: list[str], cell: int) -> str | None:
+    """Blanks cell magics and pasted prompts. Returns `Code.program`, or None if not Python."""
+    for index, line in enumerate(lines):
+        if magic := _CELL_MAGIC.match(line):
+            lines[index], words = "", magic[1] + magic[2]
+            if written := _WRITES_PYTHON.fullmatch(words):
+                return written[1]
+            if magic[1] not in _PYTHON_CELLS:
+                return f"cell {cell}" if _PYTHON.fullmatch(words) else None
+        elif line.startswith((">>>", "In [")) and _PROMPT.match(line):
+            prompts = [_PROMPT.match(each) for each in lines]
+            lines[:] = [" " * p.end() + t[p.end() :] if p else t for p, t in zip(prompts, lines)]
+            break
+        elif line.strip() and line.lstrip()[0] != "#":
+            break
+    return ""
 
 
 def _tree(lines: list[str], indented: bool) -> ast.Module:

@@ -67,7 +67,7 @@ def _rewrite_file(file: File, outcome: Outcome, install: bool) -> str:
     source = file.source
     changes, left = edits.for_removed_names(file)
     outcome.findings += left
-    changes += edits.for_imports(file, install=install)
+    changes += edits.for_imports(file, install=install) + edits.for_colab(file)
     if not changes:
         return ""
     cells = {change.cell for change in changes}

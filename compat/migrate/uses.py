@@ -2,7 +2,7 @@
 
 import ast
 import functools
-from collections import ChainMap, deque
+from collections import ChainMap, defaultdict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -41,6 +41,14 @@ class Use(NamedTuple):
     node: ast.AST
 
 
+class Call(NamedTuple):
+    """A call of `use`, or else of a `method` of what `use` returned."""
+
+    use: Use
+    method: str
+    keywords: tuple[str, ...]
+
+
 class _Alias(NamedTuple):
     name: str
     origin: str
@@ -61,6 +69,7 @@ class Usage:
         installs: The api of each `compat.install` call, by the call's cell and line.
         python_2: Its mentions of Python 2's built-in names, unless an `import *` may supply them.
         calls: Each call of a dotted name, by the expression that is called.
+        evident_calls: The calls of imported names, and of methods of what they evidently made.
         as_numbers: The calls whose result goes to `int` or `float`, at once or by a variable.
     """
 
@@ -71,6 +80,7 @@ class Usage:
     installs: dict[tuple[int, int], int] = field(default_factory=dict)
     python_2: list[Use] = field(default_factory=list)
     calls: dict[ast.AST, ast.Call] = field(default_factory=dict)
+    evident_calls: list[Call] = field(default_factory=list)
     as_numbers: set[ast.AST] = field(default_factory=set)
 
     @functools.cached_property
@@ -93,12 +103,13 @@ class _Walk:
         self._stars: list[str] = []
         self._flags: set[str] = set()
         self._results: dict[str, ast.expr] = {}
+        self._makers: dict[ast.AST, _Alias | None] = {}
         self._cell = 0
         self._later: deque[tuple[int, Sequence[ast.AST], _Scope, Branch | None]] = deque()
 
     def through(self, pieces: Sequence[Code]) -> Usage:
-        top: _Scope = ChainMap()
-        self._later.extend((piece.cell, piece.tree.body, top, None) for piece in pieces)
+        tops: dict[str, _Scope] = defaultdict(ChainMap)
+        self._later.extend((p.cell, p.tree.body, tops[p.program], None) for p in pieces)
         while self._later:
             self._cell, body, scope, branch = self._later.popleft()
             self._results.clear()
@@ -107,7 +118,9 @@ class _Walk:
             stack = [(node, scope, branch) for node in reversed(body)]
             while stack:
                 stack += reversed(self._visit(*stack.pop()))
-        self._found.aliases = {word: alias.name for word, alias in top.items() if alias}
+        self._found.aliases = {
+            word: alias.name for word, alias in tops[""].items() if alias and word.isidentifier()
+        }
         return self._found
 
     def _visit(
@@ -129,6 +142,8 @@ class _Walk:
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
             children = [node.value, *targets]
             self._note_assignment(targets, node.value)
+            if isinstance(node.value, ast.Call):
+                self._makers.update(dict.fromkeys(targets, self._resolve(node.value.func, scope)))
             if alias := self._resolve(node.value, scope):
                 self._visit(node.value, scope, branch)
                 for target in targets:
@@ -180,8 +195,10 @@ class _Walk:
     ) -> list[ast.AST]:
         stored = not isinstance(node.ctx, ast.Load)
         if isinstance(node, ast.Name) and stored:
-            self._bind(scope, node.id, None, branch)
+            self._bind(scope, node.id, None, branch, self._makers.get(node))
             return []
+        if stored and isinstance(owner := getattr(node, "value", None), ast.Name):
+            self._found.words.add(f"{owner.id}.{getattr(node, 'attr', '')}")
         alias = self._resolve(node, scope)
         if alias and stored:
             self._found.assigned.add(alias.name)
@@ -198,6 +215,7 @@ class _Walk:
         return [node.value]
 
     def _call(self, node: ast.Call, scope: _Scope, branch: Branch | None) -> None:
+        self._note_evident(node, scope, branch)
         called = getattr(node.func, "attr", None) or getattr(node.func, "id", None)
         if isinstance(node.func, ast.Attribute):
             self._found.calls[node.func] = node
@@ -214,6 +232,20 @@ class _Walk:
             apis = [*node.args, *(word.value for word in node.keywords if word.arg == "api")]
             is_2 = any(isinstance(value, ast.Constant) and value.value == 2 for value in apis)
             self._found.installs[self._cell, node.lineno] = 2 if is_2 else 1
+
+    def _note_evident(self, node: ast.Call, scope: _Scope, branch: Branch | None) -> None:
+        alias, method = self._resolve(node.func, scope), ""
+        if not alias and isinstance(node.func, ast.Attribute):
+            owner, method = node.func.value, node.func.attr
+            if isinstance(owner, ast.Call):
+                alias = self._resolve(owner.func, scope)
+            elif isinstance(owner, ast.Name) and f"{owner.id}.{method}" not in self._found.words:
+                home = next((each for each in scope.maps if owner.id in each), {})
+                alias = home.get(f"{owner.id}()")
+        keywords = tuple(word.arg for word in node.keywords if word.arg)
+        if alias and (method or keywords):
+            use = Use(alias.name, alias.origin, False, 0, branch, self._cell, node.lineno, node)
+            self._found.evident_calls.append(Call(use, method, keywords))
 
     def _resolve(self, node: ast.AST, scope: _Scope) -> _Alias | None:
         parts: list[str] = []
@@ -265,8 +297,18 @@ class _Walk:
             else:
                 self._bind(scope, word, _Alias(bound, bound), branch)
 
-    def _bind(self, scope: _Scope, word: str, alias: _Alias | None, branch: Branch | None) -> None:
+    def _bind(
+        self,
+        scope: _Scope,
+        word: str,
+        alias: _Alias | None,
+        branch: Branch | None,
+        maker: _Alias | None = None,
+    ) -> None:
+        """Under `word()` the scope keeps the function that made every value that it has had."""
         self._found.words.add(word)
+        is_the_same = word not in scope.maps[0] or scope.maps[0].get(f"{word}()") == maker
+        scope[f"{word}()"] = maker if is_the_same else None
         earlier = scope.maps[0].get(word)
         first = earlier.branch if earlier else None
         if first and branch and first.place == branch.place and first != branch:

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -18,13 +18,13 @@ from compat._legacy.libraries import tables
 from compat._legacy.libraries.tables import gone
 from compat._legacy.tables import removed
 from compat._legacy.tables.verdicts import verdict
-from compat.migrate import apis, guards, launching, project
+from compat.migrate import apis, colab, guards, launching, project
 from compat.migrate.checking import habits
 from compat.migrate.findings import Finding, UsageError, counted, spelt
 from compat.migrate.project import File
 from compat.migrate.uses import Use
 
-_Question = tuple[str, int]
+_Question = tuple[str, int, str, str]  # as `lookup` takes them
 
 _LIBRARIES = {
     project.package(owner.partition(":")[0])
@@ -95,6 +95,7 @@ def check(paths: Iterable[str], *, api: int | None = None) -> Report:
     questions: dict[int, set[_Question]] = defaultdict(set)
     for file in files:
         questions[_api(file, files)].update(map(_question, _judged(file, packages)))
+        questions[_api(file, files)].update(asked for _, asked in _calls(file, packages))
     with ThreadPoolExecutor() as pool:
         advice = dict(zip(questions, pool.map(_advice_on, questions.items())))
     findings = {finding for file in files for finding in _about_source(file)}
@@ -133,11 +134,20 @@ def _old_name(name: str) -> str:
 
 
 def _question(use: Use) -> _Question:
-    return _old_name(use.name), max(use.imported - apis.is_ours(use.name), 0)
+    return _old_name(use.name), max(use.imported - apis.is_ours(use.name), 0), "", ""
 
 
 def _judged(file: File, packages: frozenset[str]) -> list[Use]:
     return [use for use in file.usage.uses if project.package(_old_name(use.name)) in packages]
+
+
+def _calls(file: File, packages: frozenset[str]) -> Iterator[tuple[Use, _Question]]:
+    """A question for each method that is called, and for each keyword that is passed."""
+    for use, method, keywords in file.usage.evident_calls:
+        if project.package(name := _old_name(use.name)) in packages:
+            called = use._replace(name=f"{use.name}().{method}") if method else use
+            for keyword in ("", *keywords) if method else keywords:
+                yield called, (name, 0, method, keyword)
 
 
 def _about_source(file: File) -> list[Finding]:
@@ -145,6 +155,8 @@ def _about_source(file: File) -> list[Finding]:
     message = "Only IPython runs this line. Remove it, or make it a comment."
     scripts = [] if source.is_notebook else source.pieces
     magics = [Finding(str(source.path), 0, n, "source", message) for p in scripts for n in p.magics]
+    stops = [line for line in colab.lines_in(source) if source.is_notebook and not line.is_guarded]
+    magics += [Finding(str(source.path), s.cell, s.number, "source", colab.ADVICE) for s in stops]
     return [*source.problems, *magics, *filter(None, [project.hidden_compat(file)])]
 
 
@@ -157,6 +169,11 @@ def _about_uses(
         if _question(use) in advice and not f"{_old_name(use.name)}.".startswith(assigned)
     ]
     lacking = {use.name for use, _ in failing}
+    failing += [
+        (use, advice[asked])
+        for use, asked in _calls(file, packages)
+        if asked in advice and not f"{asked[0]}.{asked[2]}.".startswith(assigned)
+    ]
     failing += habits.found_in(file)
     fatal = guards.without_a_way_round(use.branch for use, _ in failing if use.branch)
     return [
@@ -174,14 +191,26 @@ def _advice_on(asked: tuple[int, set[_Question]]) -> dict[_Question, str]:
     advice = {}
     for question in questions:
         found = verdict(question[0], api)
-        if found.status == "refused":
+        if found.status == "refused" and not any(question[2:]):
             advice[question] = _in_other_api(question[0], api) or found.advice
     # The tables leave most names to TensorFlow, so the rest are tried where they would run.
     rest = sorted(questions - advice.keys())
     for question, failure in zip(rest, _tried(rest, api) if rest else []):
-        if failure:
+        if failure and any(question[2:]):
+            advice[question] = _about_call(question, failure["similar"], api)
+        elif failure:
             advice[question] = _in_other_api(question[0], api) or _explained(question, failure)
     return advice
+
+
+def _about_call(question: _Question, similar: list[str], api: int) -> str:
+    name, _, _, keyword = question
+    lack = f"It takes no argument {keyword}." if keyword else "There is no such method."
+    if similar:
+        return f"{lack} The nearest name is {similar[0]}."
+    if api == 2 and keyword and project.package(name) == "tensorflow":
+        return f"{lack} The old arguments are those of its namesake in tf.compat.v1."
+    return f"{lack} tf-compat does not bring it back, so it needs replacing."
 
 
 def _in_other_api(name: str, api: int) -> str:
@@ -228,7 +257,7 @@ def _tried(questions: list[_Question], api: int) -> list[dict[str, Any] | None]:
             output = launching.last_lines(done.stderr.decode(errors="replace"))
             raise UsageError(f"TensorFlow could not be asked which names it has:\n{output}")
         answers = json.loads(answered.read_bytes())
-    for (name, _), failure in zip(questions, answers):
-        if failure and not failure["parts"] and project.package(name) == "tensorflow":
+    for (name, *_), failure in zip(questions, answers):
+        if failure and failure.get("parts") == 0 and project.package(name) == "tensorflow":
             raise UsageError(f"TensorFlow does not load: {failure['error']}")
     return answers
