@@ -185,6 +185,14 @@ def racing(loss, **values):
     return "step", {"loss": loss, **values}, {"has_loss": True, "races": {"x": "w"}}
 
 
+def racing_loss(loss, *, added):
+    return (
+        "step",
+        {"loss": loss},
+        {"has_loss": True, "races": {"loss": "w"}, "loss_is_added": added},
+    )
+
+
 def hook(what):
     return "hook", {}, {"what": what}
 
@@ -242,6 +250,8 @@ def verify_traces(monkeypatch):
         ([racing(1.0, x=1.0)], [step(1.0, x=2.0)], None, 2, "races with an update of w"),
         ([racing(1.0, x=1.0)], [step(1.0, x=[1.0])], None, 1, "float of shape [1]"),
         ([racing(1.0, x=1.0), step(1.0)], [step(1.0, x=2.0), step(2.0)], None, 1, "but it races"),
+        ([racing_loss(1.0, added=False)], [step(2.0)], None, 2, "the loss, at step 1, differs"),
+        ([racing_loss(1.0, added=True), METRICS], [step(2.0), METRICS], None, 0, "does not fetch"),
         ([], [], None, 2, "nothing to compare"),
         ([told("would train"), METRICS], [METRICS], None, 2, "no training step ran"),
         ([METRICS], [METRICS], None, 0, "does not train"),

@@ -55,11 +55,13 @@ class Difference:
 class Comparison:
     """Counts of the events and values that agreed, up to the first `difference`.
 
-    A value that races with an update does not end the comparison. `race` is the first to differ.
+    A value that races with an update does not end the comparison. `race` is the first of those to
+    differ, and `fetched_race` the first that the program itself asked for.
     """
 
     difference: Difference | None = None
     race: Difference | None = None
+    fetched_race: Difference | None = None
     events: collections.Counter[str] = field(default_factory=collections.Counter)
     values: collections.Counter[str] = field(default_factory=collections.Counter)
     unpaired: set[str] = field(default_factory=set)
@@ -90,6 +92,8 @@ def compare(reference: Trace, here: Trace, tolerance: Tolerance) -> Comparison:
                     found.difference = difference
                     return found
                 found.race = found.race or difference
+                if not (is_loss and theirs.get("loss_is_added")):
+                    found.fetched_race = found.fetched_race or difference
             else:
                 found.values[kind] += 1
         found.events[kind] += 1

@@ -102,11 +102,13 @@ def _decide(bench: runs.Bench, python: str, api: int | None, result: Result) -> 
         result.notes.append(f"Not compared, as one side lacks them: {_some(found.unpaired)}.")
     if found.race and found.difference:
         result.notes.append(f"Before that, {_race(found.race)} The program may have used it.")
-    elif found.race:
+    elif found.fetched_race:
         return UNDECIDED, (
-            f"{_race(found.race)} Whatever has no such race agreed. Fetch it in a run of its own, "
-            "or order the two with tf.control_dependencies."
+            f"{_race(found.fetched_race)} Whatever has no such race agreed. Fetch it in a run of "
+            "its own, or order the two with tf.control_dependencies."
         )
+    elif found.race:
+        result.notes.append(f"Though the program does not fetch it, {_race(found.race)}")
     if found.difference is None:
         if not found.events["step"] and any(theirs.events("would train")):
             return UNDECIDED, (

@@ -49,7 +49,7 @@ class Result:
     def facts(self) -> list[tuple[str, str]]:
         rows = []
         difference = self.comparison.difference
-        if shown := difference or self.comparison.race:
+        if shown := difference or self.comparison.fetched_race:
             rows += [("Reference had", shown.reference), ("Here", shown.here)]
         tolerance = f"rtol {self.tolerance.relative:g}, atol {self.tolerance.absolute:g}"
         return [

@@ -66,7 +66,10 @@ class Sessions:
         values: list[Any],
         loss: np.ndarray | None,
         races: dict[str, str],
+        *,
+        loss_is_added: bool,
     ) -> None:
+        """`loss_is_added` says that the recorder asked for the loss, and not the program."""
         self.note_unseeded(run.unseeded)
         trains = run.trains or loss is not None
         if trains:
@@ -75,7 +78,8 @@ class Sessions:
             values = [("loss", loss), *values]
         if values or trains:
             kind = "step" if trains else "run"
-            self._log.write(kind, values, has_loss=loss is not None, races=races)
+            facts = {"races": races, "loss_is_added": loss_is_added}
+            self._log.write(kind, values, has_loss=loss is not None, **facts)
 
     def note_unseeded(self, names: list[str]) -> None:
         fresh = [name for name in names if name not in self._told]

@@ -36,4 +36,5 @@ def _watch_loop(loop_class: type, sessions: Sessions, modes: list[str]) -> None:
 def _record(sessions: Sessions, session: Any, fetches: list[Any], values: list[Any]) -> None:
     """An Estimator runs the train op and then the loss."""
     run = sessions.plan(session.graph, fetches)
-    sessions.record(session, run, [], values[-1], sessions.races(run, (), fetches[-1]))
+    races = sessions.races(run, (), fetches[-1])
+    sessions.record(session, run, [], values[-1], races, loss_is_added=False)

@@ -55,7 +55,8 @@ def _watch_sessions(log: Log, sessions: Sessions, modes: list[str]) -> None:
             sessions.share_initial_weights(session, plan)
         if own:
             values = sessions.values(plan, fetches, results)
-            sessions.record(session, plan, values, loss, sessions.races(plan, fetches, plan.loss))
+            races = sessions.races(plan, fetches, plan.loss)
+            sessions.record(session, plan, values, loss, races, loss_is_added=True)
         return results
 
     @around(tf.compat.v1.Session, "close")
@@ -106,7 +107,14 @@ def _watch_monitored_sessions(
             values = sessions.values(self._plan, fetches, results.get("own"))
             loss = fetches[-1] if self._in_estimator else self._plan.loss
             races = sessions.races(self._plan, fetches, loss)
-            sessions.record(context.session, self._plan, values, results.get("loss"), races)
+            sessions.record(
+                context.session,
+                self._plan,
+                values,
+                results.get("loss"),
+                races,
+                loss_is_added=not self._in_estimator,
+            )
 
     @around(tf.compat.v1.train.MonitoredSession.__mro__[1], "__init__")
     def init(
