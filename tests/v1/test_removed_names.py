@@ -43,3 +43,8 @@ def test_files_from_an_old_protoc_load(tmp_path):
     source = "from old_pb2 import Box; print(Box.FromString(Box(size=3).SerializeToString()).size)"
     assert python("-c", source, cwd=tmp_path).returncode != 0
     assert compat_run("-c", source, cwd=tmp_path).stdout == "3\n"
+
+
+def test_names_that_numpy_dropped_and_took_back_work_on_every_version(tmp_path):
+    source = "import numpy as np; print(np.ones(1, np.bool), np.ones(1, np.long))"
+    assert compat_run("-c", source, cwd=tmp_path).stdout == "[ True] [1]\n"

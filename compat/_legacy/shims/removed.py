@@ -109,4 +109,4 @@ def reading_bytes(today: Callable[..., Any]) -> Callable[..., Any]:
 def with_old_names(exported: list[str]) -> list[str]:
     """Has `from numpy import *` bring the old names too, other than those of built-ins."""
     (patch,) = (patch for patch in removed.RESTORED if patch.owner == "numpy")
-    return sorted({*exported, *patch.add.keys() - {*dir(builtins), "unicode", "warnings"}})
+    return sorted({*exported, *patch.add.keys() - {*dir(builtins), "long", "unicode", "warnings"}})

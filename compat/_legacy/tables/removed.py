@@ -56,6 +56,8 @@ RESTORED = [
         add={
             **{old: f"numpy:{new}" for new, olds in _NUMPY.items() for old in olds.split()},
             **{name: f"builtins:{name}" for name in ("complex", "float", "int", "object", "str")},
+            "bool": "builtins:bool",  # These two are missing from 1.24 to 1.26.
+            "long": "builtins:int",
             "unicode": "builtins:str",
             "math": "math",
             "warnings": "warnings",
