@@ -9,12 +9,14 @@ import collections
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from compat.runtime.internals import execution
+
 _LEAF, _SEQUENCE, _MAPPING, _RECORD = range(4)
 
 
 class _Kinds(dict[type, int]):
     def __missing__(self, cls: type) -> int:
-        if issubclass(cls, (list, tuple)) and not hasattr(cls, "_as_graph_element"):
+        if issubclass(cls, (list, tuple)) and not execution.stands_for_graph_element(cls):
             kind = _SEQUENCE
         elif issubclass(cls, Mapping):
             kind = _MAPPING

@@ -10,7 +10,14 @@ import tensorflow as tf
 from compat._legacy.keras import backend, spellings
 from compat._legacy.tables.keras.standalone import LAYER_ALIASES, LAYERS, MERGES
 from compat.runtime.internals.keras2 import parts, shapes
-from compat.runtime.internals.keras2.layer import Layer, Tensors, in_tuples, layer_of
+from compat.runtime.internals.keras2.layer import (
+    Layer,
+    Tensors,
+    given_output_shape,
+    in_tuples,
+    layer_of,
+    noise_shape,
+)
 from compat.runtime.internals.keras2.parts import backend as today
 from compat.runtime.internals.keras2.parts import generic_utils, v1
 
@@ -53,7 +60,7 @@ class Dropout(_old(v1.layers.Dropout)):  # type: ignore[misc]
     def call(self, inputs: tf.Tensor, training: bool | tf.Tensor | None = None) -> tf.Tensor:
         if not 0 < self.rate < 1:
             return inputs
-        shape = self._get_noise_shape(inputs)
+        shape = noise_shape(self, inputs)
         return today.in_train_phase(
             lambda: backend.dropout(inputs, self.rate, shape, self.seed), inputs, training
         )
@@ -98,7 +105,7 @@ class Lambda(_old(v1.layers.Lambda)):  # type: ignore[misc]
         )
 
     def declared_shapes(self, inputs: Tensors) -> shapes.Shapes:
-        if self._output_shape is None:
+        if given_output_shape(self) is None:
             return (
                 self._traced_shapes(inputs)
                 if type(self) is Lambda
@@ -118,12 +125,12 @@ class Lambda(_old(v1.layers.Lambda)):  # type: ignore[misc]
             return None
 
     def compute_output_shape(self, input_shape: Any) -> shapes.Shapes:
-        if callable(self._output_shape):
-            return self._output_shape(input_shape)
+        if callable(given := given_output_shape(self)):
+            return given(input_shape)
         several = isinstance(input_shape, list)
         each = input_shape if several else [input_shape]
-        if self._output_shape is not None:
-            declared, batch = shapes.as_tuples(self._output_shape), each[0][0] if each[0] else None
+        if given is not None:
+            declared, batch = shapes.as_tuples(given), each[0][0] if each[0] else None
             if isinstance(declared, tuple):
                 return (batch, *declared)
             return [(batch, *shape) for shape in declared or ()]

@@ -50,6 +50,7 @@ __all__ = [
     "keras_set_sample_weights",
     "keras_step",
     "keras_weights_are_set",
+    "looks_up_on_tensor_cores",
     "object_saver",
     "old_sequence_tensor",
     "scoped_column_name",
@@ -106,6 +107,11 @@ def old_sequence_tensor(
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Returns a sequence column's values and lengths, with its variables in the current scope."""
     return column._get_sequence_dense_tensor(old_columns._LazyBuilder(features), trainable=True)
+
+
+def looks_up_on_tensor_cores(column: object) -> bool:
+    """Tells whether a TPU embedding column asks for that device."""
+    return "TENSOR_CORE" in str(getattr(column, "_embedding_lookup_device", ""))
 
 
 def keras_dense_features(feature_columns: Sequence[Any]) -> tf_keras.layers.Layer:

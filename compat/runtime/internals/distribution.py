@@ -164,6 +164,11 @@ def components(variable: Any) -> tuple[Any, ...]:
     return variable.values if isinstance(variable, values.DistributedVariable) else (variable,)
 
 
+def container_of(variable: tf.Variable) -> tf.Variable:
+    """The distributed variable of which this is one replica's copy, or else the variable itself."""
+    return getattr(variable, "_distributed_container", lambda: variable)()
+
+
 def variant_of(optional: Any) -> tf.Tensor:
     return optional._variant_tensor
 

@@ -148,6 +148,11 @@ def read_profile(serialized: bytes) -> Any:
     return XSpace.FromString(serialized)
 
 
+def stands_for_graph_element(cls: type) -> bool:
+    """Whether `Graph.as_graph_element` converts its instances, whatever else they are."""
+    return hasattr(cls, "_as_graph_element")
+
+
 def in_control_flow(op: tf.Operation) -> bool:
     return op._control_flow_context is not None
 

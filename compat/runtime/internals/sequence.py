@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import tensorflow as tf
 from tensorflow.python.autograph.core import config
 from tensorflow.python.ops import rnn, rnn_cell_impl
 from tensorflow.python.training.saving import saveable_object_util
@@ -25,6 +26,18 @@ can_cache_variables = rnn._should_cache
 # AutoGraph rewrites the `call` of every layer outside TensorFlow, and whatever that calls. It
 # passed over tf.contrib, which has no control flow for it to convert.
 config.CONVERSION_RULES = (config.DoNotConvert("compat._legacy.contrib"), *config.CONVERSION_RULES)
+
+
+def own_scope(layer: base.Layer) -> tf.compat.v1.VariableScope:
+    """Returns a layer's variable scope, settling it as its first call would."""
+    layer._set_scope(None)
+    return layer._scope
+
+
+def place_layer(layer: base.Layer, scope: tf.compat.v1.VariableScope, dtype: str) -> None:
+    """Gives a layer a variable scope and a type, so that it can be built without a call."""
+    layer._set_scope(scope)
+    layer._set_dtype_policy(dtype)
 
 
 def by_checkpoint_name(variables: Any) -> dict[str, Any]:

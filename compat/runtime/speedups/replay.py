@@ -9,7 +9,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.runtime.internals import execution
+from compat.runtime.internals import execution, messages
 from compat.runtime.internals.op_defs import FunctionDef
 from compat.runtime.op_traits import INPUT_READS
 from compat.runtime.state import functions
@@ -49,7 +49,7 @@ def locate(
         except tf.errors.OpError as again:
             if type(again) is type(error) and error.message.strip() in again.message:
                 return again
-    if len(reads) == 1 and (about_input or "terator" in error.message):
+    if len(reads) == 1 and (about_input or messages.is_about_iterator(error)):
         op = graph.get_operation_by_name(reads[0])
         return type(error)(op.node_def, op, f"{error.message}\n\t [[node {op.name}]]")
     return error

@@ -14,7 +14,7 @@ from compat._legacy.contrib.rnn.base import Step, v1, width
 from compat._legacy.contrib.rnn.fused import LSTMBlockFusedCell, reverse_time
 from compat._types import Initializer, IntLike, TensorLike
 from compat.runtime import logs
-from compat.runtime.internals.sequence import BasicRNNCell, Layer
+from compat.runtime.internals.sequence import BasicRNNCell, Layer, own_scope, place_layer
 
 _DIRECTIONS = {"unidirectional": 1, "bidirectional": 2}
 
@@ -78,14 +78,14 @@ class _CudnnRNN(Layer):
     def build(self, input_shape: tf.TensorShape) -> None:
         self.input_size = size = width(input_shape)
         self._cells = []
-        self._set_scope(None)
-        with v1.variable_scope(self._scope, custom_getter=self._get, auxiliary_name_scope=False):
+        with v1.variable_scope(
+            own_scope(self), custom_getter=self._get, auxiliary_name_scope=False
+        ):
             for layer in range(self.num_layers):
                 for path in self._paths(layer):
                     cell = self._new_cell()
                     with v1.variable_scope(f"{path}/{self._CELL_SCOPE}", dtype=self.dtype) as scope:
-                        cell._set_scope(scope)
-                    cell._set_dtype_policy(self.dtype)
+                        place_layer(cell, scope, self.dtype)
                     cell.build(tf.TensorShape([None, size]))
                     self._cells.append(cell)
                     self._trainable_weights += cell.trainable_weights

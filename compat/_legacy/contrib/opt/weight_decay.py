@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from compat._legacy.contrib.opt.base import Setting, cast_for, v1
 from compat._types import Gradient, IntLike
+from compat.runtime.internals import distribution
 
 _Mixin: Any = object  # The methods that it extends come from the optimizer beside it.
 
@@ -61,8 +62,7 @@ class DecoupledWeightDecayExtension(_Mixin):
     def _after_decay(
         self, grad: tf.Tensor, var: tf.Variable, rows: tf.Tensor | None = None
     ) -> AbstractContextManager[None]:
-        # Under a distribution strategy, `var` is one replica's copy of the listed variable.
-        listed = getattr(var, "_distributed_container", lambda: var)()
+        listed = distribution.container_of(var)
         if self._decay_var_list and self._decay_var_list.isdisjoint([var.ref(), listed.ref()]):
             return tf.control_dependencies([])
         (share,) = cast_for(var, self._weight_decay)

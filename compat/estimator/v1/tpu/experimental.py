@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from compat.runtime.internals import canned
+
 __all__ = ["EmbeddingConfigSpec"]
 
 
@@ -21,8 +23,4 @@ class EmbeddingConfigSpec(NamedTuple):
     @property
     def tensor_core_feature_columns(self) -> list[Any]:
         """The columns that ask to be looked up on the TPU's tensor cores."""
-        return [
-            column
-            for column in self.feature_columns or ()
-            if "TENSOR_CORE" in str(getattr(column, "_embedding_lookup_device", ""))
-        ]
+        return list(filter(canned.looks_up_on_tensor_cores, self.feature_columns or ()))

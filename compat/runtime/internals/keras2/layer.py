@@ -225,3 +225,13 @@ def mask_of(tensor: tf.Tensor) -> tf.Tensor | None:
 def layer_of(tensor: tf.Tensor) -> base_layer_v1.Layer:
     """Returns the layer that made `tensor`."""
     return tensor._keras_history.layer
+
+
+def given_output_shape(layer: Layer) -> Any:
+    """Returns the `output_shape` argument of a `Lambda`: shapes, a function of them, or None."""
+    return layer._output_shape
+
+
+def noise_shape(layer: Layer, inputs: tf.Tensor) -> tf.Tensor | None:
+    """Returns the shape of the mask that a `Dropout` draws for `inputs`."""
+    return layer._get_noise_shape(inputs)

@@ -171,3 +171,12 @@ class Network(functional.Functional, Layer):
         model = cls(inputs=inputs, outputs=outputs, name=config.get("name"))
         functional.connect_ancillary_layers(model, layers)
         return model
+
+
+def start_stack(
+    model: sequential.Sequential, first: Layer, inputs: Tensors, outputs: Tensors
+) -> None:
+    """Gives an empty `Sequential` a first layer that has already been called."""
+    model._self_tracked_trackables.append(first)
+    model._init_graph_network(inputs, outputs)
+    model._graph_initialized = True
