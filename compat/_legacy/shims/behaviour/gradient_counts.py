@@ -9,6 +9,8 @@ from collections.abc import Hashable
 
 import tensorflow as tf
 
+from compat.runtime.internals.patches import graph_mode
+
 _worked_out: weakref.WeakKeyDictionary[tf.Graph, set[Hashable]] = weakref.WeakKeyDictionary()
 _ROLE = "_compat_counts_as"
 _COUNT = "_compat_gradient_count"
@@ -66,7 +68,7 @@ def shortfall(op: tf.Operation, added: int) -> int | None:
     if op.type == "Mean":
         return _spread(op) + (2 if _known(op.inputs[0].shape, op.outputs[0].shape) else 11) - added
     if op.type == "GatherV2":
-        return int(tf.get_static_value(op.inputs[2]) == 0)
+        return int(tf.get_static_value(op.inputs[2]) == 0) - graph_mode.gather_gradient_casts()
     return _FIXED[op.type] - added if op.type in _FIXED else _MORE.get(op.type)
 
 

@@ -118,6 +118,15 @@ def first_size(sizes: tf.Tensor) -> int | None:
     return None if folded is None or folded[0] < 0 else int(folded[0])
 
 
+@functools.cache
+def gather_gradient_casts() -> bool:
+    """Whether the gradient of `gather` still has a `Cast` of the shape, as in 1.15 and 2.17."""
+    with tf.Graph().as_default() as graph:
+        rows = tf.compat.v1.placeholder(tf.float32, [None])
+        tf.gradients(tf.raw_ops.GatherV2(params=rows, indices=[0], axis=0), rows)
+    return any(op.type == "Cast" for op in graph.get_operations())
+
+
 def declare_shape(constant: tf.Tensor, sizes: list[int]) -> None:
     """Marks the constant dense shape of a sparse placeholder, which is fed along with the rest."""
     setattr(constant, _DECLARED_SHAPE, sizes)
