@@ -26,6 +26,20 @@ def minimize_decays_only_the_listed_variables_after_their_gradient(session):
 
 
 @scenario
+def listed_variable_decays_when_it_is_mirrored(session):
+    strategy = tf.distribute.MirroredStrategy(["/cpu:0"])
+    with strategy.scope():
+        listed, other = tf.Variable(2.0), tf.Variable(2.0)
+        optimizer = contrib.opt.MomentumWOptimizer(0.5, 0.1, 0.0)
+        step = strategy.run(
+            lambda: optimizer.minimize(listed**2 + other**2, decay_var_list=[listed])
+        )
+    session.run(tf.global_variables_initializer())
+    session.run(step)
+    assert_allclose(session.run([listed, other]), [2 - 1 - 0.4, 2 - 0.4], rtol=1e-6)
+
+
+@scenario
 def every_bucket_of_one_cell_has_the_same_encoder(session):
     cell, steps = contrib.rnn.MultiRNNCell([contrib.rnn.GRUCell(2)]), [tf.constant([0, 1])] * 2
 

@@ -15,6 +15,7 @@ from tensorflow.python.data.ops import optional_ops
 from tensorflow.python.distribute import (
     collective_all_reduce_strategy,
     distribute_coordinator_context,
+    distribute_utils,
     mirrored_strategy,
     parameter_server_strategy,
     values,
@@ -166,7 +167,7 @@ def components(variable: Any) -> tuple[Any, ...]:
 
 def container_of(variable: tf.Variable) -> tf.Variable:
     """The distributed variable of which this is one replica's copy, or else the variable itself."""
-    return getattr(variable, "_distributed_container", lambda: variable)()
+    return distribute_utils.value_container(variable)
 
 
 def variant_of(optional: Any) -> tf.Tensor:
