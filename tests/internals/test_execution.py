@@ -144,7 +144,7 @@ def test_built_op_can_be_rewired_and_copied(graph):
     graph_edits.set_control_inputs(op, [two.op])
     twin = graph_edits.copy_op(op, graph, "twin", [one])
 
-    assert list(op.node_def.input) == [two.op.name, f"^{two.op.name}"]
+    assert op.inputs[0] is two and op.control_inputs == [two.op]
     assert (twin.type, list(twin.node_def.input)) == ("Neg", [one.op.name])
     assert graph_edits.position(op) < graph_edits.position(twin)
 

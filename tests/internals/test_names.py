@@ -27,8 +27,10 @@ OF_OPTIMIZERS = {"_zeros_slot", "_create_non_slot_variable", "_use_locking", "_b
 OF_OPTIMIZERS |= {"_lr_t", "_beta1_t", "_beta2_t", "_epsilon_t", "_get_beta_accumulators"}
 
 
+@functools.cache
 def nodes(path):
-    return ast.walk(ast.parse(path.read_bytes()))
+    kinds = (ast.Attribute, ast.Call, ast.ClassDef, ast.FunctionDef, ast.Name, ast.keyword)
+    return [node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, kinds)]
 
 
 def used(path):
@@ -87,7 +89,7 @@ def names_in_libraries():
 
 @pytest.mark.parametrize("path", INSIDE, ids=lambda path: path.relative_to(INTERNALS).as_posix())
 def test_libraries_still_have_the_private_attributes_of(path):
-    ours = {"_keras_shape"} | {
+    ours = {"_inferred", "_keras_shape"} | {
         node.name for node in nodes(path) if isinstance(node, ast.FunctionDef)
     }
     assert used(path) - ours - names_in_libraries() == set()

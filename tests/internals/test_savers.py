@@ -51,7 +51,8 @@ def test_keys_of_objects_are_those_that_a_checkpoint_writes(tmp_path):
 
 def test_graph_saver_can_hold_the_objects_of_a_checkpoint(graph):
     saver = savers.ObjectSaver(tf.train.Checkpoint(step=tf.Variable(1)), max_to_keep=1)
-    assert "step/.ATTRIBUTES/VARIABLE_VALUE" in [each.name for each in saver._var_list]
+    keys = [spec.name for saveable in saver._var_list for spec in saveable.specs]
+    assert "step/.ATTRIBUTES/VARIABLE_VALUE" in keys
 
 
 def test_failed_read_lists_no_unread_values(tmp_path, caplog):
