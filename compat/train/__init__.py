@@ -16,6 +16,7 @@ from compat.train.loop.protocol import (
     SessionRunValues,
 )
 from compat.train.native.exposing import expose
+from compat.train.native.feeding import feedable
 from compat.train.scaffold import Scaffold
 from compat.train.sessions.creators import ChiefSessionCreator, SessionCreator, WorkerSessionCreator
 from compat.train.sessions.monitored import MonitoredSession, SingularMonitoredSession
@@ -49,4 +50,5 @@ __all__ = [
     "SummarySaverHook",
     "WorkerSessionCreator",
     "expose",
+    "feedable",
 ]

@@ -2,9 +2,10 @@
 
 import keras
 import numpy as np
+import pytest
 import tensorflow as tf
 
-from compat import callbacks, train
+from compat import callbacks, estimator, train
 
 X = np.random.RandomState(0).uniform(-1, 1, (6, 2)).astype("float32")
 Y = np.random.RandomState(1).uniform(-1, 1, (6, 1)).astype("float32")
@@ -29,6 +30,21 @@ def paddle_model(optimizer=None, built=True, metrics=None, **options):
     model = callbacks.Model(network(built))
     model.prepare(optimizer or keras.optimizers.SGD(0.1), "mse", metrics, **options)
     return model
+
+
+HOSTS = pytest.mark.parametrize(
+    ("make", "adapt"),
+    [(keras_model, callbacks.as_keras_callback), (paddle_model, callbacks.as_paddle_callback)],
+    ids=["keras", "model"],
+)
+
+
+def network_of(model):
+    return getattr(model, "network", model)
+
+
+def batches():
+    return tf.data.Dataset.from_tensor_slices((X, Y)).batch(2, drop_remainder=True).repeat()
 
 
 def fit(model, listed=(), epochs=1, validate=False, **options):
@@ -93,6 +109,25 @@ class NativeLoop:
                 session.run(self.step, feed_dict={"x": X[rows], "y": Y[rows]})
                 steps += 1
         return steps
+
+
+class EstimatorLoop:
+    """An Estimator on the same batches, whose `model_fn` uses Keras objects from outside."""
+
+    def __init__(self, folder, **options):
+        self.network, self.optimizer = network(), keras.optimizers.SGD(0.1)
+        self.objects = {"model": self.network, "optimizer": self.optimizer}
+        config = estimator.RunConfig(folder, save_summary_steps=0, **options)
+        self.estimator = estimator.Estimator(self.model_fn, config=config)
+
+    def model_fn(self, features, labels, mode):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_mean((self.network(features) - labels) ** 2)
+        self.optimizer.apply(tape.gradient(loss, self.network.weights), self.network.weights)
+        return estimator.EstimatorSpec(mode, loss=loss)
+
+    def run(self, hooks, limit=60):
+        self.estimator.train(batches, hooks, steps=limit)
 
 
 class Recorder:

@@ -1,8 +1,6 @@
 """Under Keras's loops, a batch of a known signature goes straight to its trace."""
 
 import collections
-import sys
-import weakref
 
 import keras
 import numpy as np
@@ -10,7 +8,6 @@ import pytest
 import tensorflow as tf
 
 from compat.callbacks import as_keras_callback
-from compat.callbacks.adapters.keras import call as keras_call
 from compat.runtime.internals import callbacks as internals
 from tests.callbacks.support import HookRecorder, X, Y, assert_same, fit, keras_model
 
@@ -108,14 +105,3 @@ def test_batches_and_their_end_are_those_of_the_iterator(shape):
     assert repr([internals.next_batch(iterator) for _ in range(2)]) == repr(list(data))
     with pytest.raises(StopIteration):
         internals.next_batch(iterator)
-
-
-def test_reading_the_batch_size_keeps_none_of_the_loops_variables_alive():
-    def loop(batch_size):
-        pipeline = set()
-        reference = weakref.ref(pipeline)
-        size = keras_call.batch_size_in(sys._getframe())
-        del pipeline
-        return size, batch_size, reference()
-
-    assert loop(7) == (7, 7, None)

@@ -8,8 +8,9 @@ import pytest
 import tensorflow as tf
 
 from compat import callbacks, train
-from compat.callbacks import as_keras_callback, as_paddle_callback
+from compat.callbacks import as_keras_callback
 from tests.callbacks.support import (
+    HOSTS,
     HookRecorder,
     KerasRecorder,
     PaddleRecorder,
@@ -20,20 +21,12 @@ from tests.callbacks.support import (
     fit,
     keras_model,
     network,
+    network_of,
     paddle_model,
 )
 
 stock = tf.compat.v1.train
-HOSTS = pytest.mark.parametrize(
-    ("make", "adapt"),
-    [(keras_model, as_keras_callback), (paddle_model, as_paddle_callback)],
-    ids=["keras", "model"],
-)
 FETCHES = {"loss": "loss:0", "hidden": "hidden", "gradient": "gradients/hidden/kernel"}
-
-
-def network_of(model):
-    return getattr(model, "network", model)
 
 
 @HOSTS
@@ -120,7 +113,7 @@ def test_hook_under_compiled_predict():
 @pytest.mark.parametrize(
     ("hook", "message"),
     [
-        (train.FeedFnHook(lambda: {"rate": 1.0}), "FeedFnHook feeds rate.*variable"),
+        (train.FeedFnHook(lambda: {"rate": 1.0}), "FeedFnHook feeds rate.*feedable"),
         (HookRecorder(fetches="hiden"), "'hiden'.*gradients/net/hidden/kernel.* hidden, "),
     ],
     ids=["feed", "unknown name"],

@@ -29,13 +29,15 @@ _GUESTS = {"hook": HookGuest, "keras": KerasGuest, "paddle": PaddleGuest}
 def as_keras_callback(callbacks: Callbacks) -> keras.callbacks.Callback:
     """Makes one Keras callback of `callbacks`: hooks and Paddle-style ones, one or a list.
 
-    Hooks may fetch `loss`, which is that batch's own, the global step, variables, metrics, a
-    layer's output by the layer's name, `gradients/LAYER/WEIGHT`, and what `expose` has named. All
-    come from the step's one forward pass. They do not see `fit`'s validation. Paddle-style
-    callbacks get Paddle's logs and order of events, and a `self.model` that can `save`.
+    Hooks may fetch `loss`, which is that batch's own, the global step, variables, metrics, the
+    batch, a layer's output by the layer's name, `gradients/LAYER/WEIGHT`, and what `expose` has
+    named. All come from the step's one forward pass. They may feed `learning_rate`, a dropout
+    layer's `NAME/rate`, and what `feedable` has declared. They do not see `fit`'s validation. A
+    `CheckpointSaverHook` resumes from its directory. Paddle-style callbacks get Paddle's logs and
+    order of events, and a `self.model` that can `save`.
 
-    A hook that feeds, and `steps_per_execution > 1` with anything that watches each step, raise
-    `ValueError` before the first step.
+    A feed of any other name, and `steps_per_execution > 1` with anything that watches each step,
+    raise `ValueError` before the step.
     """
     return _join(_parts(callbacks, "keras", KerasHost), KerasGroup)
 
@@ -72,13 +74,16 @@ def as_hook(
             global step, so they carry on when training is resumed.
         epochs: Stops the loop after this many.
         model: What callbacks save and restore. By default, the one layer or module in the
-            session's `checkpoint`, or the graph's variables.
-        optimizer: The Keras optimizer. By default, the one in the session's `checkpoint`.
+            session's `checkpoint`, or the graph's variables. Under an Estimator it may be the Keras
+            3 model that `model_fn` uses.
+        optimizer: The Keras optimizer. By default, the one in the session's `checkpoint`. Under an
+            Estimator it may be the one that `model_fn` uses.
         learning_rate: In a graph, the variable that holds the rate, or its name.
         loss: A fetch, or None. By default it is the one named `loss`, or in a graph without one,
             the last of `tf.GraphKeys.LOSSES`.
         metrics: Further fetches, by their keys in the logs.
         validate: Called after each epoch, it returns the evaluation's loss and metrics by name.
+            In a graph, a checkpoint is saved first, for `estimator.evaluate` to read.
         batch_size: For the logs, where the feeds do not show it.
         mode: `train`, `eval` or `predict`: which events the callbacks get.
     """

@@ -11,9 +11,9 @@ import keras
 import tensorflow as tf
 
 from compat.callbacks.adapters.guest import Guest
-from compat.callbacks.adapters.keras.call import KERAS_EVENTS
 from compat.callbacks.callback import EVENTS, Callback, fire
 from compat.runtime import Session
+from compat.runtime.internals.keras3 import loops
 from compat.train.loop.graph_stepper import GraphStepper
 from compat.train.loop.hook_loop import HookLoop
 from compat.train.loop.protocol import (
@@ -51,7 +51,7 @@ class PaddleGroup(_Group, Callback):
     pass
 
 
-@_passes_on(["set_model", "set_params", *KERAS_EVENTS])
+@_passes_on(["set_model", "set_params", *loops.EVENTS])
 class KerasGroup(_Group, _KerasCallback):
     pass
 

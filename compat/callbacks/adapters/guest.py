@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
+from compat._types import Nest
 from compat.callbacks.model.steps import Outcome
+
+# Inputs, labels and sample weights.
+Batch = tuple[Nest, Nest | None, Nest | None]
 
 
 class InputEnded(Exception):
@@ -31,7 +36,10 @@ class Run:
         has_epochs: False if the one epoch lasts as long as the loop does.
         build: Makes the network's weights. Only from `begin_batch`.
         start_at: Makes the loop begin with this epoch. Only from `begin`.
-        before_reading, after_writing: Bring `network` and the weights that it copies into line.
+        batch: Gives the step's batch, if it is known. Only from `end_batch`.
+        before_reading: Brings `network` into line with the weights that it copies. What is
+            changed in it then goes back at the end of the event.
+        back_end: That of Keras, if the steps are Keras's.
     """
 
     phase: str
@@ -49,7 +57,8 @@ class Run:
     build: Callable[[], None] = _nothing
     start_at: Callable[[int], None] = lambda epoch: None
     before_reading: Callable[[], None] = _nothing
-    after_writing: Callable[[], None] = _nothing
+    batch: Callable[[], Batch | None] = lambda: None
+    back_end: str = "tensorflow"
 
 
 class Guest:
@@ -64,9 +73,16 @@ class Guest:
     def __init__(self, members: list[Any]) -> None:
         self.members = members
 
-    def per_step_members(self) -> list[Any]:
-        """Those that cannot do without an event for each step."""
+    def per_step_members(self, *, may_sleep: bool) -> list[Any]:
+        """Those that cannot do without an event for each step.
+
+        `may_sleep` says that the loop will take steps singly whenever there is no `room`.
+        """
         return []
+
+    def room(self) -> float:
+        """How many steps, from the one that has been announced, may pass as one."""
+        return math.inf
 
     def open(self, run: Run) -> None:
         self.run = run

@@ -31,7 +31,7 @@ class Passes:
     Attributes:
         first_epoch: May be set in `on_train_begin`.
         evaluates_next: Whether an evaluation follows this epoch's `on_epoch_end`.
-        inputs: Those of the current batch.
+        inputs, labels: Those of the current batch.
         wanted: The names of the values to collect in `outcome`, from the coming step on.
         outcome: That of the latest step.
         halted: The phase whose pass is to end after the current step.
@@ -51,6 +51,7 @@ class Passes:
         self.first_epoch = 0
         self.evaluates_next = False
         self.inputs: list[Any] = []
+        self.labels: list[Any] = []
         self.wanted: dict[str, frozenset[str]] = dict.fromkeys(
             ("train", "eval", "predict"), frozenset()
         )
@@ -112,7 +113,7 @@ class Passes:
         reset()
         try:
             for index, (fields, update) in enumerate(_in_groups(batches, group)):
-                self.inputs, labels = self._layout.split(
+                self.inputs, self.labels = self._layout.split(
                     fields, steps.call.arity, labelled=phase != "predict"
                 )
                 previous = logs if phase == "predict" else None
@@ -120,7 +121,9 @@ class Passes:
                 if self.cancelled:
                     self.cancelled = False
                     break
-                outcome = self._take_step(phase, self.inputs, labels, self.wanted[phase], update)
+                outcome = self._take_step(
+                    phase, self.inputs, self.labels, self.wanted[phase], update
+                )
                 self.outcome, logs = outcome, logs_of(outcome, index)
                 if collect is not None:
                     collect(output_arrays(outcome))

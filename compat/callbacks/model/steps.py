@@ -64,6 +64,7 @@ class Steps:
         self._functions: dict[Any, Any] = {}
         self._pending: list[Any] | None = None
         self._trained: list[int] | None = None
+        self._output_count = 0
         self.look_at_weights()
 
     @property
@@ -82,6 +83,10 @@ class Steps:
         double = any(tf.as_dtype(weight.dtype) == tf.float64 for weight in weights)
         double |= getattr(self._network, "compute_dtype", None) == "float64"
         self.float_dtype = tf.float64 if double else tf.float32
+
+    def has_sample_weights(self, labels: list[Any]) -> bool:
+        """Whether the loss has taken the second of these labels for weights."""
+        return getattr(self.loss, "is_keras", False) and (self._output_count, len(labels)) == (1, 2)
 
     def drop_pending(self) -> None:
         self._pending = None
@@ -129,11 +134,11 @@ class Steps:
         loss = _with_autograph(self.loss) if self.loss and scored else None
 
         def step(inputs: list[Any], labels: list[Any]) -> dict[str, Any]:
-            taps.take()
-            with tf.GradientTape() if training else contextlib.nullcontext() as tape:
+            with taps.begin(), tf.GradientTape() if training else contextlib.nullcontext() as tape:
                 raw = forward(inputs, training)
                 outputs = _output_list(raw)
                 losses = self._with_penalties(loss(outputs, labels)) if loss else []
+                self._output_count = len(outputs)
                 total = sum(losses[1:], losses[0]) if losses else None
                 scaled = optimizer.scale_loss(total) if training else None
             gradients: list[Any] = []

@@ -31,6 +31,8 @@ def as_loss(loss: str | Callable[..., Any]) -> Loss:
             f"loss(outputs, labels), but is {loss!r}."
         )
     labels_first = _takes_labels_first(loss)
+    if labels_first and not _takes_weights(loss):
+        loss = _weighted(loss)
 
     def compute(outputs: list[Any], labels: list[Any]) -> list[Any]:
         if labels_first:
@@ -39,6 +41,7 @@ def as_loss(loss: str | Callable[..., Any]) -> Loss:
             values = as_fields(loss(*outputs, *labels))
         return [tf.reduce_mean(value) for value in values]
 
+    vars(compute)["is_keras"] = labels_first
     return compute
 
 
@@ -47,6 +50,29 @@ def _takes_labels_first(loss: Callable[..., Any]) -> bool:
         return next(iter(inspect.signature(loss).parameters), None) == "y_true"
     except ValueError:  # a built-in without a signature
         return False
+
+
+def _takes_weights(loss: Callable[..., Any]) -> bool:
+    """The third parameter of Keras's loss functions, if any, is an option such as `from_logits`."""
+    rest = list(inspect.signature(loss).parameters.values())[2:]
+    return bool(rest) and ("weight" in rest[0].name or rest[0].default in (rest[0].empty, None))
+
+
+def _weighted(loss: Callable[..., tf.Tensor]) -> Callable[..., tf.Tensor]:
+    @tf.autograph.experimental.do_not_convert
+    def weigh(values: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+        weights = tf.cast(weights, values.dtype)
+        if weights.shape.rank > values.shape.rank:
+            weights = tf.squeeze(weights, -1)
+        return values * weights[(..., *[None] * (values.shape.rank - weights.shape.rank))]
+
+    def weighted(
+        y_true: tf.Tensor, y_pred: tf.Tensor, weights: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        values = loss(y_true, y_pred)
+        return values if weights is None else weigh(values, weights)
+
+    return weighted
 
 
 def _keras_arguments(outputs: list[Any], labels: list[Any]) -> list[tuple[Any, ...]]:

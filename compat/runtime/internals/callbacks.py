@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
@@ -10,12 +11,14 @@ import tensorflow as tf
 from tensorflow.python.autograph.core import ag_ctx
 from tensorflow.python.autograph.impl import api as autograph
 from tensorflow.python.data.ops.iterator_ops import OwnedIterator
+from tensorflow.python.distribute import distribute_lib
 from tensorflow.python.eager import context
 from tensorflow.python.eager.polymorphic_function import eager_function_run
 from tensorflow.python.eager.polymorphic_function.polymorphic_function import (
     Function,
     _frequent_tracing_detector_manager,
 )
+from tensorflow.python.ops import variable_scope
 from tensorflow.python.ops.gen_dataset_ops import iterator_get_next
 from tensorflow.python.profiler import trace as profiler
 
@@ -101,8 +104,12 @@ def rate_source(optimizer: Any) -> Any:
 
 
 def schedule_clock(optimizer: Any) -> Any:
-    """The variable whose value a Keras optimizer passes to its schedule."""
-    return _innermost(optimizer)._iterations
+    """The variable whose value a Keras optimizer passes to its schedule.
+
+    It counts batches, whereas `iterations` counts the updates of accumulated gradients.
+    """
+    inner = _innermost(optimizer)
+    return inner._iterations if hasattr(inner, "_iterations") else inner.iterations
 
 
 def _innermost(optimizer: Any) -> Any:
@@ -131,3 +138,28 @@ def functional_inputs(model: Any) -> list[Any]:
 def directions_of_compiled_metrics(model: Any) -> dict[str, bool]:
     metrics = [inner for outer in model.metrics for inner in getattr(outer, "metrics", ())]
     return {m.name: rises for m in metrics if (rises := rises_when_better(m)) is not None}
+
+
+VARIABLE_STORE = variable_scope._VARSTORE_KEY
+
+
+def variable_store(variables: Mapping[str, tf.Variable]) -> object:
+    """What a graph keeps under `VARIABLE_STORE`, for `get_variable` and `init_from_checkpoint`."""
+    store = variable_scope._VariableStore()
+    store._vars.update(variables)
+    return store
+
+
+@contextlib.contextmanager
+def outside_strategy() -> Iterator[None]:
+    """Leaves a distribution strategy's scope, if one is open."""
+    distribute_lib._push_per_thread_mode(distribute_lib._DefaultReplicaThreadMode())
+    try:
+        yield
+    finally:
+        distribute_lib._pop_per_thread_mode()
+
+
+def strategy_of(optimizer: Any) -> tf.distribute.Strategy:
+    """The strategy in whose scope a Keras optimizer was made."""
+    return optimizer._distribution_strategy

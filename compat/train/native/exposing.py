@@ -10,7 +10,7 @@ import contextlib
 import threading
 import weakref
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import tensorflow as tf
@@ -22,6 +22,8 @@ _T = TypeVar("_T")
 
 _slots: dict[str, weakref.WeakSet[_Slot]] = defaultdict(weakref.WeakSet)
 _current = threading.local()
+# Names that XLA could not keep: a variable of its own cannot change its shape.
+without_static_shape: set[str] = set()
 
 
 def expose(name: str, tensor: _T) -> _T:
@@ -29,30 +31,68 @@ def expose(name: str, tensor: _T) -> _T:
 
     It works eagerly and at any depth of `tf.function`, and does nothing outside a session's step.
     While a TF1 graph is being built, it gives the tensor that name in the graph.
+
+    Args:
+        name: What hooks fetch, to which `:0` may be added.
+        tensor: The value. Those of several replicas are joined by rows, or averaged if scalars.
     """
     if not isinstance(name, str) or not name:
         raise TypeError(f"expose takes a name and then a tensor, but the name is {name!r}.")
     name = name.removesuffix(":0")
-    if tf.executing_eagerly():
+    graph, names, noted = getattr(_current, "collector", (None, (), None))
+    if noted is not None and name in names and graph is tf.compat.v1.get_default_graph():
+        noted[name] = tf.convert_to_tensor(tensor)
+    elif tf.executing_eagerly():
         values = getattr(_current, "values", None)
-        if values is not None:
+        if values is not None and not _of_another_back_end(tensor):
             values[name] = tf.convert_to_tensor(tensor)
     elif tf.inside_function():
-        _Slot(name, tf.convert_to_tensor(tensor))
+        value = tf.convert_to_tensor(tensor)
+        compiled = training.is_compiled_by_xla(tf.compat.v1.get_default_graph())
+        if compiled and not value.shape.is_fully_defined():
+            without_static_shape.add(name)
+        else:
+            _Slot(name, value)
     else:
         with tf.compat.v1.get_default_graph().name_scope(None):
             tf.identity(tensor, name=name)
     return tensor
 
 
+def _of_another_back_end(value: object) -> bool:
+    return type(value).__module__.startswith(("jax", "torch"))
+
+
+@contextlib.contextmanager
+def collecting(names: Collection[str], noted: dict[Any, Any]) -> Iterator[None]:
+    """Puts what this thread exposes under these names in `noted`, for the step to return.
+
+    A tensor of a nested function is out of the step's reach, and takes the usual way.
+    """
+    outer = getattr(_current, "collector", (None, (), None))
+    _current.collector = tf.compat.v1.get_default_graph(), names, noted
+    try:
+        yield
+    finally:
+        _current.collector = outer
+
+
+def joined(parts: Sequence[tf.Tensor]) -> tf.Tensor:
+    """The replicas' values as one: all their rows, the mean of floats, or else a stack."""
+    if len(parts) == 1:
+        return parts[0]
+    if parts[0].shape.rank != 0:
+        return tf.concat(list(parts), 0)
+    return tf.reduce_mean(parts, 0) if parts[0].dtype.is_floating else tf.stack(parts)
+
+
 class _Slot:
     def __init__(self, name: str, tensor: tf.Tensor) -> None:
-        graph = tf.compat.v1.get_default_graph()
-        if training.is_compiled_by_xla(graph) and not tensor.shape.is_fully_defined():
-            raise ValueError(
-                f"Under XLA, expose needs a static shape, but {name!r} has shape {tensor.shape}. "
-                "Return it in the step's dictionary instead."
-            )
+        context = tf.distribute.get_replica_context()
+        several = context is not None and context.num_replicas_in_sync > 1
+        self.replica = (
+            int(tf.get_static_value(context.replica_id_in_sync_group) or 0) if several else 0
+        )
         self.dtype = tensor.dtype
         on_host = (
             tf.device("/device:CPU:0") if self.dtype == tf.string else contextlib.nullcontext()
@@ -97,10 +137,16 @@ class Exposed:
         """The tensor, or None."""
         if name in self._values:
             return self._values[name]
+        parts = {}
         for slot in list(_slots.get(name, ())):
-            with contextlib.suppress(tf.errors.FailedPreconditionError, tf.errors.NotFoundError):
-                return tf.raw_ops.ReadVariableOp(resource=slot.handle, dtype=slot.dtype)
-        return None
+            if slot.replica not in parts:
+                with contextlib.suppress(
+                    tf.errors.FailedPreconditionError, tf.errors.NotFoundError
+                ):
+                    parts[slot.replica] = tf.raw_ops.ReadVariableOp(
+                        resource=slot.handle, dtype=slot.dtype
+                    )
+        return joined([parts[replica] for replica in sorted(parts)]) if parts else None
 
     def names(self) -> list[str]:
         return [name for name in {*self._values, *_slots} if self.get(name) is not None]

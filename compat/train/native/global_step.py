@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from compat.runtime.internals import execution
 from compat.train.native.shadow import ShadowGraph
+from compat.train.native.variables import plain_variable
 
 _KEYS = tf.compat.v1.GraphKeys
 
@@ -22,9 +23,10 @@ class GlobalStep:
         self._source = source
         self._counts = counts and source is None
         self._count = 0
-        self._variable = tf.Variable(0, trainable=False, dtype=tf.int64)
+        self._variable = plain_variable(np.int64(0))
         keys = [_KEYS.GLOBAL_VARIABLES, _KEYS.GLOBAL_STEP]
         self.stand_in = graph.mirror(self._variable, "global_step", keys)
+        self.stand_in.numpy = lambda: self.value
 
     @property
     def value(self) -> np.int64:
@@ -41,8 +43,8 @@ class GlobalStep:
         if self._source is not None:
             self._source.assign(self._count)
 
-    def advance(self) -> None:
-        self._count += self._counts
+    def advance(self, steps: int = 1) -> None:
+        self._count += self._counts * steps
 
     @contextlib.contextmanager
     def in_variable(self) -> Iterator[None]:

@@ -29,11 +29,27 @@ _END_OF_INPUT = (tf.errors.OutOfRangeError, StopIteration)
 _HOOK_METHODS = ("begin", "after_create_session", "before_run", "after_run", "end")
 
 _changed_in_end: weakref.WeakSet[Any] = weakref.WeakSet()
+_savers_of: weakref.WeakKeyDictionary[Any, list[CheckpointSaverHook]] = weakref.WeakKeyDictionary()
 
 
 def save_after_end(session: Any) -> None:
     """For a hook whose `end` has changed the weights: has them saved once all hooks have ended."""
     _changed_in_end.add(session)
+
+
+def save_now(session: Any, *, changed: bool) -> bool:
+    """For a hook that is about to read the newest checkpoint: has the present step saved.
+
+    `changed` says that the weights may differ from those of an earlier save at this step. Returns
+    whether a listener asks to stop.
+    """
+    stop = False
+    for saver in _savers_of.get(session, ()):
+        step = session.run(saver._global_step_tensor)
+        if changed or step != saver._timer.last_triggered_step():
+            saver._timer.update_last_triggered_step(step)
+            stop |= saver._save(session, step)
+    return stop
 
 
 class _GraphScopes:
@@ -206,6 +222,8 @@ class _MonitoredSession:
         while True:
             try:
                 self._raw = self._creator.create_session()
+                if self._savers:
+                    _savers_of[self._raw] = self._savers
                 self._coord = tf.train.Coordinator(clean_stop_exception_types=[])
                 if self._raw.graph.get_collection(tf.compat.v1.GraphKeys.QUEUE_RUNNERS):
                     with self._raw.graph.as_default():
@@ -234,6 +252,8 @@ class _MonitoredSession:
             loop.settle()
         if raw is None:
             return
+        if self._savers:
+            _savers_of.pop(raw, None)
         try:
             with contextlib.suppress(*_PREEMPTION):
                 coord.request_stop()

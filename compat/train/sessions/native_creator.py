@@ -2,26 +2,47 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
 
+from compat.runtime.logs import logger
+from compat.runtime.lowering.pruning import needed_ops
 from compat.train import checkpoints
 from compat.train.hooks.checkpoint_saver import CheckpointSaverHook
 from compat.train.native.global_step import GlobalStep
 from compat.train.native.session import NativeSession
 from compat.train.native.shadow import HookScopes, ShadowGraph
 from compat.train.native.state import NativeState
-from compat.train.native.variables import variables_of
+from compat.train.native.variables import Live
 from compat.train.scaffold import Scaffold
 
 v1 = tf.compat.v1
 
 
 class NativeSessionCreator:
-    """Stands in for a `ChiefSessionCreator` or `WorkerSessionCreator`, and takes its settings."""
+    """Stands in for a `ChiefSessionCreator` or `WorkerSessionCreator`, and takes its settings.
 
-    def __init__(self, creator: Any, hooks: list[Any], *, counts_steps: bool = True) -> None:
+    Args:
+        creator: That creator.
+        hooks: The session's hooks.
+        counts_steps: False if steps leave the global step alone.
+        foreign: The variables, if they are of another Keras back end.
+        resumes_from: Directories. The session starts from the furthest checkpoint in them, if
+            that is ahead of the global step.
+    """
+
+    def __init__(
+        self,
+        creator: Any,
+        hooks: list[Any],
+        *,
+        counts_steps: bool = True,
+        foreign: Sequence[Live] = (),
+        resumes_from: Sequence[str] = (),
+    ) -> None:
+        self._resumes_from, self._trains = resumes_from, counts_steps
         if creator._master:
             raise ValueError(
                 f"master={creator._master!r} needs a graph, but the program is running eagerly. "
@@ -39,10 +60,12 @@ class NativeSessionCreator:
                 "or for TF1 code, run it with `python -m compat run`."
             )
         checkpoint = tf.train.Checkpoint() if checkpoint is None else checkpoint
-        self.graph = ShadowGraph(lambda: variables_of(checkpoint))
+        self.graph = ShadowGraph(lambda: self._state.variables())
         self.scopes = HookScopes(self.graph)
         self.step = GlobalStep(self.graph, self._scaffold.global_step, counts=counts_steps)
-        self._state = NativeState(checkpoint, self.step, self._scaffold.max_to_keep)
+        self._state: NativeState = NativeState(
+            checkpoint, self.graph, self.step, self._scaffold.max_to_keep, foreign
+        )
         self._session: NativeSession | None = None
         self._local_init: list[Any] = []
 
@@ -53,14 +76,46 @@ class NativeSessionCreator:
         session = self._session = NativeSession(
             self.graph, self.step, self._state, self._creator._config
         )
-        source = self._source()
+        source = self._source() or self._ahead()
         if source:
-            self._state.restore(source)
+            self._state.restore(source, by_name=bool(self._resumes_from))
+        elif first:
+            self._load_first_values(session)
         session.run(self._local_init)
+        if source:
+            self._state.restore_hooks_variables(source, session)
         # The variables are the program's own, so without a checkpoint they stay as they are.
         if first and not source and self._scaffold.init_fn:
             self._scaffold.init_fn(session)
         return session
+
+    def _ahead(self) -> str | None:
+        directory = max(self._resumes_from, key=checkpoints.latest_step, default=None)
+        if directory is None or checkpoints.latest_step(directory) <= self.step.read():
+            return None
+        prefix = checkpoints.latest_checkpoint(directory)
+        if not self._trains:
+            raise ValueError(
+                f"CheckpointSaverHook would replace {prefix} with the weights of an earlier step. "
+                "Outside training, leave the hook out or give it another directory."
+            )
+        logger.warning("Resuming from %s, which is ahead of the model.", prefix)
+        return prefix
+
+    def _load_first_values(self, session: NativeSession) -> None:
+        """Runs what `init_from_checkpoint` has set up, unless training has gone on from that."""
+        due = []
+        for stand_in in self.graph.redirected():
+            reads = (op for op in needed_ops([stand_in.initializer], ()) if op.type == "RestoreV2")
+            origin = " ".join(
+                str(tf.get_static_value(tensor)) for op in reads for tensor in op.inputs
+            )
+            notes = vars(self.graph.live[id(stand_in)])
+            if not self.step.read() or notes.get("_compat_origin") != origin:
+                due.append((stand_in.initializer, notes, origin))
+        session.run([initializer for initializer, _, _ in due])
+        for _, notes, origin in due:
+            notes["_compat_origin"] = origin
 
     def _source(self) -> str | None:
         directory = getattr(self._creator, "_checkpoint_dir", None)

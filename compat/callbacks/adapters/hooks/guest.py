@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Collection, Iterator
-from typing import Any
+from typing import Any, NoReturn
 
 import tensorflow as tf
 
 from compat.callbacks.adapters.guest import Guest, InputEnded, Run
+from compat.callbacks.adapters.hooks import batch, progress
 from compat.callbacks.model.steps import Outcome
-from compat.callbacks.network.members import build_optimizer, is_built
-from compat.callbacks.network.taps import names_on_offer
+from compat.callbacks.network.dropout import fed_dropout, layer_with_rate
+from compat.callbacks.network.members import build_optimizer, is_built, layers_of
+from compat.callbacks.network.taps import Taps, names_on_offer
 from compat.runtime import tracing
 from compat.train.loop.protocol import sees_steps
+from compat.train.loop.schedule import can_sleep
 from compat.train.sessions.driver import HookDriver, OpenStep
 
 END_OF_INPUT = (StopIteration, tf.errors.OutOfRangeError)
@@ -27,12 +31,19 @@ class HookGuest(Guest):
     _step: OpenStep | None = None
     _tracing: contextlib.ExitStack | None = None
 
-    def per_step_members(self) -> list[Any]:
-        return [hook for hook in self.members if sees_steps(hook)]
+    def per_step_members(self, *, may_sleep: bool) -> list[Any]:
+        return [h for h in self.members if sees_steps(h) and not (may_sleep and can_sleep(h))]
+
+    def room(self) -> float:
+        driver, step = self._driver, self._step
+        return math.inf if driver is None or step is None else driver.room(step)
 
     def open(self, run: Run) -> None:
         self.release()
         super().open(run)
+        self._is_foreign = run.back_end != "tensorflow"
+        self._checked: set[str] = set()
+        self._rates: dict[str, tf.Variable | None] = {}
 
     def begin(self, phase: str, steps: int | None) -> None:
         # Hooks look for variables in `begin`, so it waits for the first batch if there are none.
@@ -47,13 +58,27 @@ class HookGuest(Guest):
                 tracked["optimizer"] = run.optimizer
                 if run.phase == "train":
                     build_optimizer(run.optimizer, run.network)
+            foreign = []
+            if self._is_foreign:
+                foreign = [v for part in tracked.values() for v in part.variables]
+                tracked = {}
             self._driver = HookDriver(
                 self.members,
                 checkpoint=tf.train.Checkpoint(**tracked),
-                first_step=0 if run.optimizer is None else int(run.optimizer.iterations.numpy()),
+                first_step=progress.first_step(run),
                 counts_steps=run.phase == "train",
+                foreign=foreign,
+                declare=self._dropout_rate,
             )
         return self._driver
+
+    def _dropout_rate(self, name: str) -> tf.Variable | None:
+        if name not in self._rates:
+            layer = layer_with_rate(name, layers_of(self.run.network))
+            if layer is not None and self._is_foreign:
+                self._refuse(f"feeds {name!r}")
+            self._rates[name] = None if layer is None else fed_dropout(layer).rate
+        return self._rates[name]
 
     def begin_batch(self, phase: str, index: int) -> Collection[str]:
         if phase != self.run.phase:
@@ -65,17 +90,30 @@ class HookGuest(Guest):
         except END_OF_INPUT:
             self.run.stop()
             raise InputEnded from None
-        if step.feed_dict:
-            feeder = next(hook for hook, request in step.merged.requests if request.feed_dict)
-            keys = ", ".join(str(getattr(key, "name", key)) for key in step.feed_dict)
-            raise ValueError(
-                f"The hook {type(feeder).__name__} feeds {keys}, but fit, evaluate and predict "
-                "take no feeds. Keep the value in a variable that the hook assigns, or put it in "
-                "the data."
-            )
+        if self._is_foreign:
+            self._require_no_taps(step)
         if step.options.ByteSize():
             self._observe(step)
         return step.names
+
+    def _require_no_taps(self, step: OpenStep) -> None:
+        if step.options.ByteSize():
+            self._refuse("sets RunOptions")
+        network = self.run.network
+        for name in set(step.names) - self._checked:
+            self._checked.add(name)
+            if name == "outputs" and self.run.phase == "predict":
+                continue
+            taps, stem = Taps(network, [name]), name.partition("/")[0].partition(":")[0]
+            of_batch = stem in (*batch.PARTS, "IteratorGetNext", *batch.input_names(network))
+            if of_batch or taps.gradient_names or taps.layer_changes():
+                self._refuse(f"fetches {name!r}")
+
+    def _refuse(self, deed: str) -> NoReturn:
+        raise ValueError(
+            f"A hook {deed}, which needs Keras's TensorFlow back end. With {self.run.back_end}, "
+            "hooks have the loss, the metrics, the variables and the global step."
+        )
 
     def _observe(self, step: OpenStep) -> None:
         if step.options.timeout_in_ms > 0:
@@ -93,10 +131,12 @@ class HookGuest(Guest):
         if step is None or driver is None:
             return
         values = {**outcome.metrics, **outcome.values}
+        missing = [name for name in step.names if name not in values]
+        if missing and (present := self.run.batch()) is not None:
+            offer = batch.values_of(present, self.run.network)
+            values |= {n: offer[n] for n in missing if n in offer and step.exposed.get(n) is None}
         try:
-            driver.close_step(step, values, self._offered(phase))
-            for _ in range(outcome.steps - 1):  # no hook watches these, but the count must go on
-                driver.close_step(driver.open_step(), values)
+            driver.close_step(step, values, self._offered(phase), outcome.steps)
         except END_OF_INPUT:
             self.run.stop()
         if driver.should_stop():
@@ -104,7 +144,10 @@ class HookGuest(Guest):
 
     def _offered(self, phase: str) -> Iterator[str]:
         yield "outputs" if phase == "predict" else "loss"
-        yield from names_on_offer(self.run.network, phase)
+        if not self._is_foreign:
+            yield from ["inputs"] if phase == "predict" else ["inputs", "labels", "sample_weights"]
+            yield "outputs"
+            yield from names_on_offer(self.run.network, phase)
 
     def _take_step(self) -> OpenStep | None:
         step, self._step = self._step, None
@@ -120,10 +163,14 @@ class HookGuest(Guest):
     def end(self, phase: str) -> None:
         if phase == self.run.phase:
             self._connect().close()
-            self._driver = None
+            self.release()
 
     def release(self) -> None:
         driver, self._driver = self._driver, None
         self._take_step()
         if driver is not None:
-            driver.abort()
+            # After a failed step, JAX has taken the variables' values away from the model.
+            with contextlib.suppress(*[Exception] * self._is_foreign):
+                driver.abort()
+                if self.run.phase == "train":
+                    progress.remember(self.run, driver.global_step.read())

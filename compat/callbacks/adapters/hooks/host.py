@@ -24,7 +24,7 @@ from compat.train.loop.protocol import (
     SessionRunValues,
 )
 from compat.train.native.shadow import ShadowGraph
-from compat.train.sessions.monitored import save_after_end
+from compat.train.sessions.monitored import save_after_end, save_now
 
 v1 = tf.compat.v1
 FIND = "auto"
@@ -59,7 +59,12 @@ class HookHost(SessionRunHook):
         if native and settings.learning_rate is not None:
             raise ValueError("learning_rate= is for graphs. With native steps, pass optimizer=.")
         self._guest.release()
-        self._graph = None if native else GraphState(settings.learning_rate)
+        self._graph = None
+        if not native:
+            trains = self._phase == "train"
+            self._graph = GraphState(
+                settings.model, settings.optimizer, settings.learning_rate, trains
+            )
         self._global_step = v1.train.get_global_step()
         self._fetches = dict(settings.metrics)
         self._finds_loss = isinstance(settings.loss, str) and settings.loss == FIND
@@ -69,30 +74,41 @@ class HookHost(SessionRunHook):
         if loss is not None:
             self._fetches["loss"] = loss
         self._started = self._stop = self._in_epoch = self._in_batch = False
-        self._steps_in_epoch = 0
+        self._steps_in_epoch = self._saved_writes = 0
 
     @contextlib.contextmanager
-    def _events(self, context: SessionRunContext | None = None) -> Iterator[None]:
+    def _events(
+        self, context: SessionRunContext | None = None, *, rare: bool = False
+    ) -> Iterator[None]:
         """Callbacks compute eagerly, whatever the session runs."""
         try:
             with execution.eager_mode():
+                self._from_graph(rare=rare)
                 yield
                 if self._graph is not None:
-                    self._graph.write_rate(self._step)
+                    self._graph.write()
         except BaseException:
             self._guest.release()
             raise
         if self._stop and context is not None:
             context.request_stop()
 
+    def _from_graph(self, *, rare: bool) -> None:
+        """A callback may hold the model itself, so at `rare` events it is brought up to date."""
+        if self._graph is not None:
+            self._graph.open(self._step)
+            if rare and self._graph.has_model:
+                self._graph.read()
+
     def after_create_session(self, session: Session, coord: tf.train.Coordinator) -> None:
+        self._session = session
         if self._graph is not None:
             self._graph.connect(session)
         if self._started:  # recovery: to the callbacks, it is still the same run
             return
         counted = self._phase == "train" and self._global_step is not None
         self._started, self._step = True, int(session.run(self._global_step)) if counted else 0
-        with self._events():
+        with self._events(rare=True):
             self._guest.open(self._describe(session))
             self._guest.begin(self._phase, self._settings.steps_per_epoch)
         epochs = self._settings.epochs
@@ -124,10 +140,11 @@ class HookHost(SessionRunHook):
             if run.optimizer is None:
                 run.optimizer = getattr(run.network, "optimizer", None)
         else:
-            run.optimizer = graph.optimizer if run.optimizer is None else run.optimizer
-            if run.network is None:
-                run.network = graph.network
-                run.before_reading, run.after_writing = graph.read, graph.write
+            run.network, run.optimizer, run.before_reading = (
+                graph.network,
+                graph.optimizer,
+                graph.read,
+            )
         return run
 
     def _start_at(self, epoch: int) -> None:
@@ -141,8 +158,9 @@ class HookHost(SessionRunHook):
     def before_run(self, run_context: SessionRunContext) -> SessionRunArgs:
         epoch, index = self._place()
         if not self._in_batch:  # or else this is another try at a step that failed
-            with self._events(run_context):
-                if self._phase == "train" and not self._in_epoch:
+            opens_epoch = self._phase == "train" and not self._in_epoch
+            with self._events(run_context, rare=opens_epoch):
+                if opens_epoch:
                     self._in_epoch, self._steps_in_epoch = True, 0
                     self._guest.begin_epoch(epoch)
                 self._in_batch = True
@@ -159,7 +177,7 @@ class HookHost(SessionRunHook):
         self._step += 1
         self._steps_in_epoch += 1
         self._in_batch = False
-        with self._events(run_context):
+        with self._events(run_context, rare=self._place()[0] > epoch):
             self._guest.end_batch(self._phase, index, _outcome(values, size))
             if self._place()[0] > epoch:
                 self._end_epoch(epoch)
@@ -172,16 +190,34 @@ class HookHost(SessionRunHook):
         if validate is not None:
             guest.begin("eval", 1)
             guest.begin_batch("eval", 0)
-            values = validate()
-            if not isinstance(values, Mapping):
-                raise TypeError(f'validate must return {{"loss": ..., ...}}, but gave {values!r}.')
-            guest.end_batch("eval", 0, _outcome(dict(values), None))
+            guest.end_batch("eval", 0, _outcome(self._validate(validate), None))
             guest.end("eval")
         guest.end_epoch(epoch)
 
+    def _validate(self, validate: Callable[[], Mapping[str, Any]]) -> dict[str, Any]:
+        """In a graph, other code sees the weights through a checkpoint, so one is written first."""
+        graph, step = self._graph, None
+        if graph is not None and self._global_step is not None:
+            graph.write()
+            step = self._session.run(self._global_step)
+            with self._session.graph.as_default():
+                self._stop |= save_now(self._session, changed=graph.writes > self._saved_writes)
+            self._saved_writes = graph.writes
+        values = validate()
+        if not isinstance(values, Mapping):
+            raise TypeError(f'validate must return {{"loss": ..., ...}}, but gave {values!r}.')
+        if step is not None and values.get("global_step", step) < step:
+            raise ValueError(
+                f"validate scored the weights of step {values['global_step']}, but training is at "
+                f"step {step}. It reads checkpoints, so let this process save them: set "
+                "save_checkpoints_steps or save_checkpoints_secs, and evaluate the same model_dir."
+            )
+        self._from_graph(rare=True)
+        return dict(values)
+
     def end(self, session: Session) -> None:
         writes = self._graph.writes if self._graph else 0
-        with self._events():
+        with self._events(rare=True):
             # An epoch that the end of the input cut off before its first step has no results.
             if self._in_epoch and self._steps_in_epoch:
                 self._end_epoch(self._place()[0])

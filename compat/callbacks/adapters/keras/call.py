@@ -3,48 +3,29 @@
 from __future__ import annotations
 
 import contextlib
-import sys
 from collections.abc import Callable
 from types import FrameType
-from typing import Any
+from typing import Any, Protocol
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from compat._types import Nest
-from compat.callbacks.adapters.guest import InputEnded
+from compat.callbacks.adapters.guest import Batch, InputEnded
+from compat.callbacks.adapters.keras.back_ends import LossStep
 from compat.callbacks.adapters.keras.steps import step_function
 from compat.callbacks.data import size_of
 from compat.callbacks.network.taps import Patch
 from compat.runtime.internals import callbacks as internals
+from compat.runtime.internals.keras3 import loops
 
-KERAS_EVENTS = [name for name in vars(keras.callbacks.Callback) if name.startswith("on_")]
-_FIRING = {"set_model", *KERAS_EVENTS}
-
-
-def find_call() -> tuple[Any, FrameType | None]:
-    """The `CallbackList` that is firing, and the frame of Keras's loop if that is what fires it."""
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None:
-        if frame.f_code.co_name in _FIRING and frame.f_back is not None:
-            owner = frame.f_locals.get("self")
-            if isinstance(owner, keras.callbacks.CallbackList):
-                loop: Any = frame.f_back
-                loop = loop.f_back if loop.f_globals is globals() else loop  # past a `_Watch`
-                return owner, loop if loop.f_globals["__name__"].startswith("keras.") else None
-        frame = frame.f_back
-    return None, None
+_END_OF_INPUT = (StopIteration, tf.errors.OutOfRangeError)
 
 
-def batch_size_in(loop: FrameType) -> int | None:
-    """The `batch_size` that Keras's loop was given, which it does not tell callbacks."""
-    variables = loop.f_locals
-    size = variables.get("batch_size")
-    # Before Python 3.13 this is a copy that stays with the frame and holds the input pipeline too.
-    # Left filled, it makes the loop stall on return about three times as often.
-    if type(variables) is dict and variables is not loop.f_globals:
-        variables.clear()
-    return size
+def find_call() -> tuple[keras.callbacks.CallbackList | None, FrameType | None]:
+    """The `CallbackList` that is firing, and the frame of Keras's loop, past any `_Watch`."""
+    return loops.find_call(go_between=__name__)
 
 
 def watch_for_errors(
@@ -60,7 +41,7 @@ class _Watch:
     def __init__(self, callback_list: keras.callbacks.CallbackList) -> None:
         self._releases: list[Callable[[], None]] = []
         events = [
-            (callback_list, e, self._watched(e, getattr(callback_list, e))) for e in KERAS_EVENTS
+            (callback_list, e, self._watched(e, getattr(callback_list, e))) for e in loops.EVENTS
         ]
         self._patch = Patch([*events, (callback_list, "_compat_watch", self)])
         self._patch.__enter__()
@@ -76,7 +57,7 @@ class _Watch:
 
     def _watched(self, event: str, fire: Callable[..., None]) -> Callable[..., None]:
         # From a batch event, Keras takes these to mean that the epoch is over, and goes on.
-        harmless = (StopIteration, tf.errors.OutOfRangeError) if "batch" in event else ()
+        harmless = _END_OF_INPUT if "batch" in event else ()
 
         def watched(*args: Any, **kwargs: Any) -> None:
             try:
@@ -90,15 +71,31 @@ class _Watch:
         return watched
 
 
-class Gate:
-    """Stands in for `model.train_function`, or its like, for one step.
+class Host(Protocol):
+    """What a `Gate` needs of the callbacks that have placed it."""
 
-    It leaves before the step starts, so the model is its own again whatever happens next. Each
-    host in `hosts` has `admit(batch)`, which returns the names that it wants, `take` and `release`.
+    def admit(self, batch: Nest | None) -> frozenset[str]:
+        """Announces the step, if that is still to do, and returns the names that are wanted."""
+
+    def take(self, values: dict[str, Any]) -> None: ...
+
+    def may_fuse(self, steps: int) -> bool:
+        """Whether so many steps may pass as one."""
+
+    def end_single(self, logs: dict[str, Any]) -> bool:
+        """Ends a step that was taken by itself in place of a group. Returns whether to stop."""
+
+    def release(self) -> None: ...
+
+
+class Gate:
+    """Stands in for `model.train_function`, or its like, for one call.
+
+    It leaves before the step starts, so the model is its own again whatever happens next.
     """
 
     def __init__(self, model: keras.Model, kind: str, loop: FrameType, sized: bool) -> None:
-        self.hosts: list[Any] = []
+        self.hosts: list[Host] = []
         self.loop = loop
         self._model, self._kind, self._sized = model, kind, sized
         self._attribute = f"{kind}_function"
@@ -118,33 +115,98 @@ class Gate:
         if vars(self._model).get(self._attribute) is self:
             vars(self._model)[self._attribute] = self._own
 
-    def __call__(self, source: tf.data.Iterator | list[Nest]) -> Nest:
+    def __call__(self, *arguments: Any) -> Any:
         self.leave()
-        if sys._getframe(1) is not self.loop:  # that loop failed in reading its input
-            return self._own(source)
+        if not loops.called_by(self.loop):  # that loop failed in reading its input
+            return self._own(*arguments)
         try:
-            data = source if self._kind == "predict" else [self._next(source)]
-            wanted = frozenset().union(*(host.admit(data[0]) for host in self.hosts))
-            result, values = step_function(self._model, self._kind, wanted)(data)
+            return self._pass(*arguments)
         except InputEnded:
             raise StopIteration from None
-        except (StopIteration, tf.errors.OutOfRangeError):
+        except _END_OF_INPUT:
             raise
         except BaseException:
             _call_all([host.release for host in self.hosts])
             raise
+
+    def _pass(self, *arguments: Any) -> Any:
+        (source,) = arguments
+        if self._kind == "predict":
+            return self._step(source)
+        group = self._model.steps_per_execution
+        if group == 1:
+            return self._step([self._next(source, self._sized)])
+        willing = [host.may_fuse(group) for host in self.hosts]
+        if all(willing):
+            return self._own(source)
+        return self._singly(source, group)
+
+    def _step(self, data: list[Nest]) -> Any:
+        wanted = frozenset[str]().union(*(host.admit(data[0]) for host in self.hosts))
+        result, values = step_function(self._model, self._kind, wanted)(data)
         for host in self.hosts:
-            host.take(data[0], values)
+            host.take(values)
         return result
 
-    def _next(self, iterator: tf.data.Iterator) -> Nest:
-        if self._sized:
+    def _singly(self, source: tf.data.Iterator, group: int) -> dict[str, Any]:
+        """Takes the steps of a group in which some hook wakes."""
+        logs = None
+        for _ in range(group):
+            try:
+                logs = self._step([self._next(source, sized=False)])
+            except (StopIteration, InputEnded):
+                if logs is None:
+                    raise
+                break
+            numbers = tf.nest.map_structure(_as_number, logs)
+            stops = [host.end_single(numbers) for host in self.hosts]
+            if any(stops):
+                break
+        return logs or {}
+
+    @staticmethod
+    def _next(iterator: tf.data.Iterator, sized: bool) -> Nest:
+        if sized:
             return internals.next_batch(iterator)
         # Slower, but it finds the end without TensorFlow logging an error.
         optional = iterator.get_next_as_optional()
         if not optional.has_value():
             raise StopIteration
         return optional.get_value()
+
+
+class ForeignGate(Gate):
+    """For the JAX and PyTorch back ends, whose loops read the batch themselves."""
+
+    def step_for(self, wanted: frozenset[str]) -> LossStep | None:
+        scored = self._kind != "predict" and "loss" in wanted
+        return LossStep.of(self._model, self._kind, self._own) if scored else None
+
+    def _pass(self, *arguments: Any) -> Any:
+        step = self.step_for(frozenset[str]().union(*(host.admit(None) for host in self.hosts)))
+        result, values = (self._own(*arguments), {}) if step is None else step(*arguments)
+        for host in self.hosts:
+            host.take(values)
+        return result
+
+
+def _as_number(value: tf.Tensor) -> float | np.ndarray:
+    array = np.asarray(value)
+    return array if array.ndim else float(array)
+
+
+def parts_of(batch: Nest) -> Batch:
+    """With the replicas' shares put together again."""
+
+    def whole(leaf: Any) -> Any:
+        if isinstance(leaf, tf.distribute.DistributedValues):
+            return tf.concat(list(leaf.values), 0)
+        return None if isinstance(leaf, tf.experimental.Optional) else leaf
+
+    batch = tf.nest.map_structure(whole, batch)
+    if isinstance(batch, (tuple, list)) and len(batch) > 3:  # for a `train_step` of the user's own
+        return batch, None, None
+    return keras.utils.unpack_x_y_sample_weight(batch)
 
 
 def rows_in(batch: Nest) -> int | None:

@@ -47,8 +47,8 @@ class KerasGuest(Guest):
     def begin(self, phase: str, steps: int | None) -> None:
         self._start_pass()
         self._fire(f"on_{KERAS_PHASE[phase]}_begin")
-        if phase == "train" and self._view._initial_epoch:
-            self.run.start_at(self._view._initial_epoch)
+        if phase == "train" and self._view.epoch_to_resume:
+            self.run.start_at(self._view.epoch_to_resume)
 
     def begin_epoch(self, epoch: int) -> None:
         self._start_pass()

@@ -9,7 +9,8 @@ import keras
 import tensorflow as tf
 
 from compat._types import Gradient, Nest
-from compat.callbacks.network.taps import Patch, Taps
+from compat.callbacks.adapters.keras.losses import own_loss, spies_on_means
+from compat.callbacks.network.taps import Change, Patch, Taps
 from compat.runtime.internals import callbacks as internals
 from compat.train.native.traces import Traces
 
@@ -27,7 +28,8 @@ class TappedStep:
         self._step = getattr(model, f"{kind}_step")
         self._taps = Taps(model, names)
         patch = Patch([(model, f"{kind}_step", self._tapped), *self._taps.layer_changes()])
-        spies = Patch(self._spy_on_optimizer() + self._spy_on_means())
+        means = spies_on_means(model, self._taps) if kind != "predict" and "loss" in names else []
+        spies = Patch(self._spies_on_optimizers() + means)
         with patch, Patch([(model, f"{kind}_function", None)]):
             getattr(model, f"make_{kind}_function")(force=True)
             self._function = _direct(getattr(model, f"{kind}_function"), patch, spies)
@@ -38,27 +40,33 @@ class TappedStep:
 
     @tf.autograph.experimental.do_not_convert
     def _tapped(self, data: Nest) -> dict[str, Any]:
-        self._taps.take()
-        own = self._step(data)
+        with self._taps.begin():
+            own = self._step(data)
         noted = self._taps.take()
-        values = {name: noted[name] for name in self._names if name in noted}
+        values = {name: noted[name] for name in sorted(self._names) if name in noted}
         if self._kind == "predict":
             return {"own": own, "values": values}
+        loss, weight = own_loss(own, noted) if "loss" in self._names else (None, None)
         if (replica := tf.distribute.get_replica_context()).num_replicas_in_sync > 1:
             # Keras averages what a step returns, so each replica returns the whole.
             for name, value in values.items():
-                summed = name in self._taps.gradient_names
-                values[name] = (
-                    replica.all_reduce("SUM", value) if summed else replica.all_gather(value, 0)
-                )
-        if "loss" in self._names and (loss := _own_loss(own, noted)) is not None:
+                if name in self._taps.gradient_names:
+                    values[name] = replica.all_reduce("SUM", value)
+                else:
+                    values[name] = tf.nest.map_structure(_of_all_replicas, value)
+            loss = loss if loss is None or weight is None else _weighted_mean(loss, weight)
+        if loss is not None:
             values["loss"] = loss
         return {"own": own, "values": values}
 
-    def _spy_on_optimizer(self) -> list[tuple[Any, str, Any]]:
-        optimizer = getattr(self._model, "optimizer", None)
-        if optimizer is None or not self._taps.gradient_names:
+    def _spies_on_optimizers(self) -> list[Change]:
+        """A `train_step` of the user's own may have several, as attributes of the model."""
+        if not self._taps.gradient_names:
             return []
+        found = {id(v): v for v in vars(self._model).values() if isinstance(v, keras.Optimizer)}
+        return [(each, "apply", self._noting_gradients(each)) for each in found.values()]
+
+    def _noting_gradients(self, optimizer: keras.Optimizer) -> Callable[..., object]:
         apply = optimizer.apply
 
         def noted(
@@ -68,35 +76,22 @@ class TappedStep:
             self._taps.note_gradients(grads, weights, optimizer)
             return apply(grads, trainable_variables)
 
-        return [(optimizer, "apply", noted)]
-
-    def _spy_on_means(self) -> list[tuple[Any, str, Any]]:
-        """A step reports its loss as a running mean. The batch's own is what goes into it."""
-        if self._kind == "predict" or "loss" not in self._names:
-            return []
-        means = [metric for metric in self._model.metrics if type(metric) is keras.metrics.Mean]
-        return [change for mean in means for change in self._spy_on_mean(mean)]
-
-    def _spy_on_mean(self, mean: keras.metrics.Mean) -> list[tuple[Any, str, Any]]:
-        update_state, result = mean.update_state, mean.result
-
-        def noted_update(values: tf.Tensor, sample_weight: tf.Tensor | None = None) -> object:
-            self._taps.noted["mean", mean.name] = values
-            return update_state(values, sample_weight)
-
-        def noted_result() -> tf.Tensor:
-            value = result()
-            self._taps.noted["result", id(value)] = (mean.name, value)
-            return value
-
-        return [(mean, "update_state", noted_update), (mean, "result", noted_result)]
+        return noted
 
 
-def _own_loss(logs: object, noted: dict[Any, Any]) -> tf.Tensor | None:
-    reported = logs.get("loss") if isinstance(logs, dict) else None
-    name, _ = noted.get(("result", id(reported)), ("loss", None))
-    own = noted.get(("mean", name))
-    return reported if own is None else tf.reduce_mean(own)
+def _of_all_replicas(value: tf.Tensor) -> tf.Tensor:
+    replica = tf.distribute.get_replica_context()
+    if value.shape.rank != 0:
+        return replica.all_gather(value, 0)
+    return value if value.dtype.is_floating else replica.all_gather(value[None], 0)
+
+
+def _weighted_mean(loss: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
+    """Of a short batch, replicas get unequal shares, and some may get none."""
+    weight = tf.reduce_sum(tf.cast(weight, loss.dtype))
+    share = tf.where(weight > 0, loss * weight, tf.zeros_like(loss))
+    total, count = tf.distribute.get_replica_context().all_reduce("SUM", [share, weight])
+    return tf.math.divide_no_nan(total, count)
 
 
 def step_function(

@@ -19,6 +19,7 @@ from compat.callbacks.network.members import (
 )
 from compat.callbacks.network.taps import Patch
 from compat.runtime.internals import callbacks as internals
+from compat.runtime.internals.keras3 import loops
 
 _KerasModel: Any = keras.Model
 
@@ -39,20 +40,24 @@ class _Holder(_KerasModel):
         _assign(self._held(), [store[str(index)][...] for index in range(len(store.keys()))])
 
 
-class KerasModelView:
+class KerasModelView(loops.Resumable):
     """Attributes that it lacks are the network's."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
         self.optimizer = run.optimizer
         self.stop_training = self.stop_evaluating = self.stop_predicting = False
-        self._initial_epoch: int | None = None
 
     def __getattr__(self, name: str) -> Any:
         network = getattr(vars(self).get("_run"), "network", None)
         if network is None:
             raise AttributeError(f"The callback uses model.{name}. Pass as_hook(..., model=model).")
-        return getattr(network, name)
+        found = getattr(network, name)
+        self._run.before_reading()
+        return found
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._network(*args, **kwargs)
 
     @property
     def _network(self) -> Network:
@@ -94,7 +99,6 @@ class KerasModelView:
 
     def set_weights(self, values: list[Any]) -> None:
         _assign(self.weights, values)
-        self._run.after_writing()
 
     def save(self, filepath: StrPath, overwrite: bool = True, **options: Any) -> None:
         keras.saving.save_model(self._network, filepath, overwrite=overwrite, **options)
@@ -108,7 +112,6 @@ class KerasModelView:
         model, with_optimizer = self._as_compiled()
         with with_optimizer:
             model.load_weights(filepath, **options)
-        self._run.after_writing()
 
     def _as_compiled(self) -> tuple[Any, Patch]:
         """Keras's files hold the state of the optimizer that a model has been compiled with."""

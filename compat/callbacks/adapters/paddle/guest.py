@@ -24,30 +24,32 @@ class PaddleModelView(ModelState):
     """`self.model` for these callbacks. Attributes that it lacks are the network's."""
 
     def __init__(self, run: Run) -> None:
-        super().__init__(run.network)
         self._run = run
+        super().__init__(run.network)
         self._rising = run.rising
         self._optimizer = None if run.optimizer is None else OptimizerView(run.optimizer)
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(vars(self).get("network"), name)
+        return getattr(self.network if "_run" in vars(self) else None, name)
 
-    def parameters(self) -> list[Any]:
+    @property
+    def network(self) -> Any:
         self._run.before_reading()
-        return super().parameters()
+        return self._run.network
+
+    @network.setter
+    def network(self, network: Any) -> None:
+        self._run.network = network
 
     def save(self, path: StrPath, training: bool = True) -> None:
         self._require_network()
-        self._run.before_reading()
         super().save(path, training)
 
     def load(
         self, path: StrPath, skip_mismatch: bool = False, reset_optimizer: bool = False
     ) -> None:
         self._require_network()
-        self._run.before_reading()
         super().load(path, skip_mismatch, reset_optimizer)
-        self._run.after_writing()
 
     def _require_network(self) -> None:
         if self.network is None:
@@ -59,7 +61,7 @@ class PaddleModelView(ModelState):
 class PaddleGuest(Guest):
     _view: PaddleModelView | None = None
 
-    def per_step_members(self) -> list[Any]:
+    def per_step_members(self, *, may_sleep: bool) -> list[Any]:
         return [
             callback
             for callback in self.members

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
+from typing import cast
 
-from compat.callbacks.adapters.guest import Guest, InputEnded, Run
+from compat.callbacks.adapters.guest import Batch, Guest, InputEnded, Run
 from compat.callbacks.callback import Callback, Logs
 from compat.callbacks.data import as_tensors
 from compat.callbacks.model.model import Model
@@ -42,6 +43,14 @@ class ModelHost(Callback):
         def build() -> None:
             model._build([as_tensors(each, model._steps.float_dtype) for each in passes.inputs])
 
+        def batch() -> Batch:
+            parts = [passes.inputs, passes.labels, []]
+            if model._steps.has_sample_weights(passes.labels):
+                parts[1:] = passes.labels[:1], passes.labels[1:]
+            tensors = [[as_tensors(v, model._steps.float_dtype) for v in part] for part in parts]
+            inputs, labels, weights = (p[0] if len(p) == 1 else tuple(p) or None for p in tensors)
+            return cast(Batch, (inputs, labels, weights))
+
         return Run(
             phase,
             stop,
@@ -55,6 +64,7 @@ class ModelHost(Callback):
             metric_names=self.params["metrics"],
             rising=model._rising,
             build=build,
+            batch=batch,
             start_at=functools.partial(setattr, passes, "first_epoch"),
         )
 

@@ -26,6 +26,7 @@ from compat.estimator.config.spec import EstimatorSpec
 from compat.runtime import loss_scaling
 from compat.runtime.internals.patches import interception
 from compat.runtime.logs import warn_once
+from compat.train.native.variables import TWINS
 
 
 def build(
@@ -148,6 +149,8 @@ def _is_updated(variable: Any) -> bool:
 
 def _with_copy_back(spec: EstimatorSpec, recording: Recording) -> EstimatorSpec:
     twins = [twin for twin in recording.twins.values() if not is_metric(twin.live)]
+    for twin in twins:
+        recording.graph.add_to_collection(TWINS, (twin.live, twin.variable))
     if spec.mode != ModeKeys.TRAIN or not twins:
         return spec
     return spec._replace(training_hooks=(*spec.training_hooks, CopyBackHook(twins)))
