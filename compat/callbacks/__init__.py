@@ -8,20 +8,23 @@ from compat.callbacks.builtin.progress import ProgBarLogger
 from compat.callbacks.builtin.scheduler import LRScheduler
 from compat.callbacks.builtin.tensorboard import TensorBoard
 from compat.callbacks.callback import Callback
-from compat.callbacks.metrics import Accuracy, Metric
+from compat.callbacks.metrics import Accuracy, Auc, Metric, Precision, Recall
 from compat.callbacks.model.model import Model
 
 VisualDL = TensorBoard
 
 __all__ = [
     "Accuracy",
+    "Auc",
     "Callback",
     "EarlyStopping",
     "LRScheduler",
     "Metric",
     "Model",
     "ModelCheckpoint",
+    "Precision",
     "ProgBarLogger",
+    "Recall",
     "ReduceLROnPlateau",
     "TensorBoard",
     "VisualDL",

@@ -99,3 +99,138 @@ class Accuracy(Metric):
     def _rates(hits: np.ndarray, seen: int) -> float | list[float]:
         rates = list(hits / max(seen, 1))
         return rates if len(rates) > 1 else rates[0]
+
+
+class _Binary(Metric):
+    """A metric of two classes, in which the label 1 is the positive one."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self.reset()
+
+    def name(self) -> str:
+        return self._name
+
+    def _columns(
+        self, scores: npt.ArrayLike, labels: npt.ArrayLike
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each example's probability, and whether it is a positive one."""
+        scores, labels, kind = np.asarray(scores), np.asarray(labels), type(self).__name__
+        if scores.size != labels.size:
+            raise ValueError(
+                f"{kind} needs one probability for each label, but the predictions have shape "
+                f"{scores.shape} and the labels {labels.shape}."
+            )
+        if (scores < 0).any() or (scores > 1).any():
+            raise ValueError(
+                f"{kind} needs probabilities, but the predictions range from {scores.min():g} to "
+                f"{scores.max():g}. Apply a sigmoid or softmax, in the network or in `compute`."
+            )
+        return scores.ravel(), labels.ravel() == 1
+
+
+class Precision(_Binary):
+    """The share of positive examples among those predicted as positive, or 0 if there are none.
+
+    Args:
+        name: The key in the logs.
+    """
+
+    def __init__(self, name: str = "precision") -> None:
+        super().__init__(name)
+
+    def update(self, preds: npt.ArrayLike, labels: npt.ArrayLike, *args: Any) -> None:
+        """Takes in one batch.
+
+        Args:
+            preds: A probability for each example. From 0.5 up, it predicts a positive.
+            labels: 1 or 0 for each.
+
+        Raises:
+            ValueError: There is not one probability for each label.
+        """
+        scores, positive = self._columns(preds, labels)
+        self.tp += int((positive & (scores >= 0.5)).sum())
+        self.fp += int((~positive & (scores >= 0.5)).sum())
+
+    def accumulate(self) -> float:
+        return self.tp / max(self.tp + self.fp, 1)
+
+    def reset(self) -> None:
+        self.tp = self.fp = 0
+
+
+class Recall(_Binary):
+    """The share of the positive examples that were predicted as such, or 0 if there are none.
+
+    Args:
+        name: The key in the logs.
+    """
+
+    def __init__(self, name: str = "recall") -> None:
+        super().__init__(name)
+
+    def update(self, preds: npt.ArrayLike, labels: npt.ArrayLike, *args: Any) -> None:
+        """Takes in one batch.
+
+        Args:
+            preds: A probability for each example. As in Paddle, exactly 0.5 predicts a negative.
+            labels: 1 or 0 for each.
+
+        Raises:
+            ValueError: There is not one probability for each label.
+        """
+        scores, positive = self._columns(preds, labels)
+        self.tp += int((positive & (scores > 0.5)).sum())
+        self.fn += int((positive & ~(scores > 0.5)).sum())
+
+    def accumulate(self) -> float:
+        return self.tp / max(self.tp + self.fn, 1)
+
+    def reset(self) -> None:
+        self.tp = self.fn = 0
+
+
+class Auc(_Binary):
+    """The area under the ROC curve, or 0 until both classes have been seen.
+
+    Args:
+        curve: Only "ROC". For the other curve there is `keras.metrics.AUC(curve="PR")`.
+        num_thresholds: Probabilities are told apart in steps of 1 / `num_thresholds`.
+        name: The key in the logs.
+
+    Raises:
+        ValueError: `curve` is another, or `num_thresholds` is no positive integer.
+    """
+
+    def __init__(self, curve: str = "ROC", num_thresholds: int = 4095, name: str = "auc") -> None:
+        if curve != "ROC":
+            raise ValueError(f'curve must be "ROC", but is {curve!r}. Use keras.metrics.AUC.')
+        self._steps = whole_number("num_thresholds", num_thresholds)
+        super().__init__(name)
+
+    def update(self, preds: npt.ArrayLike, labels: npt.ArrayLike, *args: Any) -> None:
+        """Takes in one batch.
+
+        Args:
+            preds: For each example the probabilities of both classes, or that of the positive one.
+            labels: 1 or 0 for each.
+
+        Raises:
+            ValueError: There is not one row of probabilities for each label.
+        """
+        scores = np.asarray(preds)
+        if scores.shape[-1:] == (2,) and scores.size == 2 * np.size(labels):
+            scores = scores[..., 1]
+        scores, positive = self._columns(scores, labels)
+        bins = (np.nan_to_num(scores) * self._steps).astype(int)
+        np.add.at(self._counts, (positive.astype(int), bins), 1)
+
+    def accumulate(self) -> float:
+        negative, positive = self._counts
+        # How often a positive example outranks a negative one. A tie counts half.
+        wins = positive @ (negative.cumsum() - negative / 2)
+        return float(wins / max(positive.sum() * negative.sum(), 1))
+
+    def reset(self) -> None:
+        self._counts = np.zeros((2, self._steps + 1))

@@ -11,17 +11,20 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from compat._types import Nest
 from compat.callbacks.builtin.checkpoint import ModelCheckpoint
 from compat.callbacks.builtin.progress import ProgBarLogger
 from compat.callbacks.builtin.scheduler import LRScheduler
 from compat.callbacks.callback import Callbacks, Logs, StrPath, fire, flatten, style_of
 from compat.callbacks.checks import one_of, whole_number
 from compat.callbacks.data import Arrays, Batches, Data, as_fields, as_tensors
+from compat.callbacks.model import replicas
 from compat.callbacks.model.passes import Passes, output_arrays
 from compat.callbacks.model.stateful import ModelState
 from compat.callbacks.model.steps import Outcome, Steps
-from compat.callbacks.network.inputs import Specs, zeros_of
-from compat.callbacks.network.members import Network, is_built
+from compat.callbacks.model.summary import InputSize, inputs_of, summarize
+from compat.callbacks.network.inputs import Specs, describe, zeros_of
+from compat.callbacks.network.members import Network, is_built, symbolic_inputs
 from compat.callbacks.network.objectives import AnyMetric, Metrics, as_loss
 from compat.callbacks.network.optimizer import OptimizerView
 from compat.runtime.logs import warn_once
@@ -30,6 +33,9 @@ from compat.train.sessions.termination import TerminationGuard
 
 class Model(ModelState):
     """Trains, evaluates and runs a network, and tells Paddle-style callbacks about it.
+
+    If it or its network is made in a `tf.distribute` strategy's scope, each batch is split among
+    the replicas.
 
     Args:
         network: A Keras layer or model, or a callable `tf.Module`. It is given `training=` if it
@@ -47,11 +53,13 @@ class Model(ModelState):
                 f"network must be a Keras layer or a tf.Module with __call__, but is {network!r}."
             )
         super().__init__(network, inputs, labels)
+        self._made_under = tf.distribute.get_strategy()
         self._passes: Passes | None = None
         self._uninterrupted: Any = contextlib.nullcontext()
+        self.prepare()
         if self._inputs.described and not is_built(network):
             self._build(zeros_of(self._inputs.described))
-        self.prepare()
+            self._steps.look_at_weights()
 
     def prepare(
         self,
@@ -87,6 +95,11 @@ class Model(ModelState):
         optimizer = keras.optimizers.get(optimizer) if isinstance(optimizer, str) else optimizer
         if optimizer is not None and not isinstance(optimizer, keras.Optimizer):
             raise TypeError(f"optimizer must be a Keras 3 optimizer, but is {optimizer!r}.")
+        strategy = replicas.strategy_for(self.network, optimizer, self._made_under)
+        if strategy is not None and jit_compile:
+            raise ValueError(
+                "XLA cannot compile a step of several replicas. Leave out jit_compile."
+            )
 
         def compile(step: Callable[..., Any]) -> Callable[..., Any]:
             # TensorFlow warns of retracing by code object, which all our steps share. A partial
@@ -105,6 +118,7 @@ class Model(ModelState):
             None if loss is None else as_loss(loss),
             Metrics(metrics),
             (lambda step: step) if run_eagerly else compile,
+            strategy,
         )
         self._optimizer, self._rising = view, self._steps.metrics.rising()
         self._metrics = self._steps.metrics.members
@@ -254,11 +268,44 @@ class Model(ModelState):
         """Returns an array for each output, given `inputs` as one array or a list of them."""
         return output_arrays(self._step("predict", as_fields(inputs), []))
 
+    def summary(
+        self, input_size: InputSize | None = None, dtype: str | Sequence[str] | None = None
+    ) -> dict[str, int]:
+        """Prints each Keras layer's shapes and number of parameters, from a pass over zeros.
+
+        Args:
+            input_size: A shape with its batch axis, or a `tf.TensorSpec`, or a list with one for
+                each input. None and -1 count as 1. By default, the model's `inputs`, or the form
+                of the first batch that it has seen.
+            dtype: That of the inputs given as shapes, or a list. By default, float32.
+
+        Returns:
+            `total_params` and `trainable_params`.
+
+        Raises:
+            TypeError: `input_size` holds something else.
+            ValueError: The shapes of the inputs are not known.
+        """
+        described = self._inputs.described or describe(symbolic_inputs(self.network))
+        if input_size is not None:
+            described = inputs_of(input_size, dtype)
+        if not described:
+            raise ValueError(
+                "summary needs the shapes of the inputs. Pass input_size=(None, ...), or make the "
+                "model as Model(network, inputs=[tf.TensorSpec(...)])."
+            )
+        return summarize(self.network, lambda: self._build(zeros_of(described)))
+
     def save(self, path: StrPath, training: bool = True) -> None:
         with self._uninterrupted:
             super().save(path, training)
 
     save.__doc__ = ModelState.save.__doc__
+
+    def _build(self, inputs: Sequence[Nest | None]) -> None:
+        strategy = self._steps.strategy
+        with contextlib.nullcontext() if strategy is None else strategy.scope():
+            super()._build(inputs)
 
     def _step(
         self,

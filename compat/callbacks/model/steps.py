@@ -9,11 +9,13 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat._types import Nest
+from compat._types import Gradient, Nest
 from compat.callbacks.data import as_fields, as_tensors, size_of
+from compat.callbacks.model import replicas
 from compat.callbacks.network.members import (
     Caller,
     Network,
+    build_optimizer,
     is_built,
     penalties_of,
     trainable_weights_of,
@@ -56,7 +58,9 @@ class Steps:
         loss: Loss | None,
         metrics: Metrics,
         compile: Callable[[Any], Any],
+        strategy: tf.distribute.Strategy | None = None,
     ) -> None:
+        self.strategy = strategy
         self.call = Caller(network)
         self.optimizer, self.loss, self.metrics = optimizer, loss, metrics
         self._network = network
@@ -109,7 +113,11 @@ class Steps:
         if phase == "train" and self.optimizer is not None:
             self.optimizer.before_update()
         with patch:
-            result = function(inputs, labels)
+            if self.strategy is None:
+                result = function(inputs, labels)
+            else:
+                shares = replicas.shares_of(inputs, self.strategy.num_replicas_in_sync)
+                result = function(shares, labels)
         if self._trained is None:
             self.look_at_weights()
         if accumulates:
@@ -134,17 +142,24 @@ class Steps:
         loss = _with_autograph(self.loss) if self.loss and scored else None
 
         def step(inputs: list[Any], labels: list[Any]) -> dict[str, Any]:
-            with taps.begin(), tf.GradientTape() if training else contextlib.nullcontext() as tape:
-                raw = forward(inputs, training)
-                outputs = _output_list(raw)
-                losses = self._with_penalties(loss(outputs, labels)) if loss else []
-                self._output_count = len(outputs)
-                total = sum(losses[1:], losses[0]) if losses else None
-                scaled = optimizer.scale_loss(total) if training else None
-            gradients: list[Any] = []
-            if tape is not None:
+            raw: Nest = None
+            losses: list[Any] = []
+
+            def score(result: Nest, added: list[tf.Tensor]) -> tf.Tensor | None:
+                nonlocal raw, losses
+                raw = result
+                if loss:
+                    losses = self._with_penalties(loss(_output_list(raw), labels), added)
+                return optimizer.scale_loss(sum(losses[1:], losses[0])) if training else None
+
+            with taps.begin():
+                gradients = self._pass(
+                    lambda x: forward(x, training), score, inputs, taps, training
+                )
+            outputs, total = _output_list(raw), sum(losses[1:], losses[0]) if losses else None
+            self._output_count = len(outputs)
+            if training:
                 weights = trainable_weights_of(self._network)
-                gradients = tape.gradient(scaled, weights) if weights else []
                 if all(gradient is None for gradient in gradients):
                     raise ValueError(
                         "The loss depends on no trainable weight, so training would change "
@@ -152,7 +167,7 @@ class Steps:
                     )
                 taps.note_gradients(gradients, weights, optimizer)
                 if not accumulates:
-                    optimizer.apply_gradients(zip(gradients, weights))
+                    self._apply(gradients)
             values = taps.take()
             values |= {k: v for k, v in [("loss", total), ("outputs", raw)] if k in names}
             return {
@@ -165,9 +180,24 @@ class Steps:
 
         return self._compile(step), Patch(taps.layer_changes())
 
-    def _with_penalties(self, losses: list[Any]) -> list[Any]:
+    def _pass(
+        self,
+        forward: Callable[[list[Any]], Nest],
+        score: Callable[[Nest, list[tf.Tensor]], tf.Tensor | None],
+        inputs: list[Any],
+        taps: Taps,
+        training: bool,
+    ) -> list[Gradient]:
+        if self.strategy is not None:
+            return replicas.spread_pass(self.strategy, self._network, forward, score, inputs, taps)
+        with tf.GradientTape() if training else contextlib.nullcontext() as tape:
+            loss = score(forward(inputs), [])
+        weights = trainable_weights_of(self._network) if training else []
+        return tape.gradient(loss, weights) if tape and weights else []
+
+    def _with_penalties(self, losses: list[Any], added: list[tf.Tensor]) -> list[Any]:
         losses = [tf.cast(loss, self.float_dtype) for loss in losses]
-        for penalty in penalties_of(self._network):
+        for penalty in [*penalties_of(self._network), *added]:
             losses[0] += tf.cast(tf.reduce_sum(penalty), self.float_dtype)
         return losses
 
@@ -185,7 +215,13 @@ class Steps:
 
     def _apply(self, gradients: list[Any]) -> None:
         assert self.optimizer is not None
-        self.optimizer.apply_gradients(zip(gradients, trainable_weights_of(self._network)))
+        pairs = zip(gradients, trainable_weights_of(self._network))
+        if self.strategy is None:
+            self.optimizer.apply_gradients(pairs)
+            return
+        build_optimizer(self.optimizer.keras_optimizer, self._network)
+        with internals.outside_strategy():  # from where one update reaches every copy
+            self.optimizer.apply_gradients(pairs)
 
 
 def _output_list(outputs: Nest | None) -> list[Any]:

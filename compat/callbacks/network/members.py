@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -10,6 +11,7 @@ import keras
 import tensorflow as tf
 
 from compat._types import Nest
+from compat.runtime.internals import callbacks as internals
 
 Network: TypeAlias = keras.Layer | tf.Module
 Weight: TypeAlias = keras.Variable | tf.Variable
@@ -53,6 +55,13 @@ def penalties_of(network: Network) -> list[tf.Tensor]:
     return [penalty for layer in layers if id(layer) not in inner for penalty in layer.losses]
 
 
+def symbolic_inputs(network: Network) -> list[keras.KerasTensor]:
+    """Its `keras.Input`s in order, or none."""
+    with contextlib.suppress(AttributeError, ValueError):
+        return list(network.inputs or ())
+    return []
+
+
 def is_built(network: Network) -> bool:
     if isinstance(network, keras.Layer):
         return bool(network.built)
@@ -62,7 +71,7 @@ def is_built(network: Network) -> bool:
 def build_optimizer(optimizer: keras.Optimizer, network: Network) -> None:
     """Makes the state that Keras would make only in the first update."""
     if not getattr(optimizer, "built", True) and (weights := trainable_weights_of(network)):
-        with keras.name_scope(optimizer.name):
+        with internals.scope_of(optimizer), tf.init_scope(), keras.name_scope(optimizer.name):
             optimizer.build(weights)
 
 
@@ -89,7 +98,7 @@ def _children(node: object) -> list[tuple[Any, Any]]:
         own = [(f"weights/{n}", weight) for n, weight in enumerate(node.weights)]
         return [*enumerate(weighted), *rest, *own]
     if isinstance(node, _MODULES):
-        fields = {k: v for k, v in vars(node).items() if not k.startswith("_self_")}
+        fields = internals.own_attributes(node)
         # A weight takes its name from the first attribute that leads to it.
         names = sorted(
             fields, key=lambda n: (not isinstance(fields[n], _VARIABLES + _MODULES), n[0] == "_", n)

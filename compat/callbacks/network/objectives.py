@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from compat.callbacks.data import as_fields
-from compat.callbacks.metrics import Metric
+from compat.callbacks.metrics import Auc, Metric, Precision, Recall
 from compat.runtime.internals import callbacks as internals
 
 Loss = Callable[[list[Any], list[Any]], list[Any]]
@@ -104,6 +104,7 @@ class Metrics:
     def rising(self) -> dict[str, bool]:
         """Whether higher is better, for the metrics of which that is known."""
         known = {name: True for name in self.names if "acc" in name}
+        known |= {m.name(): True for m in self.members if isinstance(m, (Auc, Precision, Recall))}
         for metric in filter(_is_keras, self.members):
             if (rises := internals.rises_when_better(metric)) is not None:
                 known.setdefault(metric.name, rises)

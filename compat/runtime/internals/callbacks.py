@@ -161,5 +161,22 @@ def outside_strategy() -> Iterator[None]:
 
 
 def strategy_of(optimizer: Any) -> tf.distribute.Strategy:
-    """The strategy in whose scope a Keras optimizer was made."""
-    return optimizer._distribution_strategy
+    """The strategy in whose scope a Keras optimizer was made. Other back ends note none."""
+    return getattr(optimizer, "_distribution_strategy", None) or tf.distribute.get_strategy()
+
+
+def join_strategy(optimizer: Any, strategy: tf.distribute.Strategy) -> None:
+    """Has an optimizer without state yet act as if it had been made in that scope."""
+    vars(optimizer)["_distribution_strategy"] = strategy
+
+
+def scope_of(optimizer: Any) -> contextlib.AbstractContextManager[object]:
+    """The scope in which that optimizer can make its variables."""
+    strategy = strategy_of(optimizer)
+    entered = strategy is tf.distribute.get_strategy() or tf.distribute.has_strategy()
+    return contextlib.nullcontext() if entered else strategy.scope()
+
+
+def own_attributes(module: object) -> dict[str, Any]:
+    """Its attributes, without the books that TensorFlow's tracking keeps on it."""
+    return {name: value for name, value in vars(module).items() if not name.startswith("_self_")}

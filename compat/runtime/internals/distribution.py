@@ -18,6 +18,7 @@ from tensorflow.python.distribute import (
     distribute_utils,
     mirrored_strategy,
     parameter_server_strategy,
+    ps_values,
     values,
 )
 from tensorflow.python.training import training_util
@@ -161,7 +162,15 @@ def on_each_replica(strategy: Any, function: Callable[[int], Any]) -> list[Any]:
     return results
 
 
+def local_replica() -> int:
+    """The position of this thread's replica among those of its process."""
+    index = tf.distribute.get_replica_context()._replica_id or 0
+    return index % len(tf.distribute.get_strategy().extended.worker_devices)
+
+
 def components(variable: Any) -> tuple[Any, ...]:
+    if isinstance(variable, ps_values.AggregatingVariable):
+        return (variable.get(),)
     return variable.values if isinstance(variable, values.DistributedVariable) else (variable,)
 
 

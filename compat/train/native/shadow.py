@@ -73,7 +73,7 @@ class ShadowGraph(tf.Graph):
         self.live[id(stand_in)] = self._read_by[super().as_graph_element(stand_in).name] = variable
         self._stand_ins[stand_in.name] = stand_in
         self._initializers.append((stand_in, stand_in.initializer))
-        stand_in.__class__ = _hashable(type(stand_in))
+        stand_in.__class__ = _hashable(stand_in.__class__)
         # These look at the mode, and a hook that has built nothing is called in eager mode.
         stand_in.load = self._as_default_during(stand_in.load)
         stand_in.eval = self._as_default_during(stand_in.eval)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Mapping
 
 import tensorflow as tf
@@ -10,16 +9,14 @@ import tensorflow as tf
 from compat._types import Nest
 from compat.callbacks.adapters.guest import Batch
 from compat.callbacks.data import size_of
-from compat.callbacks.network.members import Network
+from compat.callbacks.network.members import Network, symbolic_inputs
 
 PARTS = ("inputs", "features", "labels", "sample_weights")
 
 
 def input_names(network: Network) -> list[str]:
     """Those of its `keras.Input`s, in order."""
-    with contextlib.suppress(AttributeError, ValueError):
-        return [tensor.name for tensor in network.inputs or ()]
-    return []
+    return [tensor.name for tensor in symbolic_inputs(network)]
 
 
 def values_of(batch: Batch, network: Network) -> dict[str, Nest]:
