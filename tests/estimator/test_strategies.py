@@ -38,6 +38,7 @@ def taped_model_fn(features, labels, mode, params):
     kernel = tf.Variable(tf.zeros([2, 1]), name="kernel")
     with tf.GradientTape() as tape:
         loss = tf.reduce_mean(tf.square(features @ kernel - labels))
+        loss /= tf.distribute.get_strategy().num_replicas_in_sync
     optimizer = v1.train.GradientDescentOptimizer(0.1)
     step = optimizer.apply_gradients([(tape.gradient(loss, kernel), kernel)])
     return EstimatorSpec(mode, loss=loss, train_op=step if params["returned"] else tf.no_op())
@@ -89,17 +90,82 @@ def test_built_in_hooks_work_on_mirrored_variables(mirrored, tmp_path):
     assert model.get_variable_value("global_step") == 2
 
 
-def test_step_from_a_tape_counts_itself(mirrored, tmp_path):
-    model = Estimator(taped_model_fn, tmp_path, mirrored, {"returned": True}).train(small_batches)
+@pytest.mark.parametrize("returned", [True, False])
+def test_step_from_a_tape_trains_and_counts_itself(mirrored, tmp_path, returned):
+    params = {"returned": returned}
+    model = Estimator(taped_model_fn, tmp_path / "two", mirrored, params).train(small_batches)
 
+    alone = Estimator(taped_model_fn, tmp_path / "one", params=params).train(models.batches)
     assert model.get_variable_value("global_step") == 3
+    np.testing.assert_allclose(*(m.get_variable_value("kernel") for m in (model, alone)), 1e-5)
 
 
-@pytest.mark.parametrize("model_fn", [keras_model_fn, taped_model_fn])
-def test_model_that_would_not_train_on_replicas_is_refused(mirrored, tmp_path, model_fn):
-    params = {"returned": False} if model_fn is taped_model_fn else None
-    with pytest.raises(NotImplementedError, match="several replicas"):
-        Estimator(model_fn, tmp_path, mirrored, params).train(small_batches)
+def keras_objects(rule):
+    first = keras.initializers.GlorotUniform(1)
+    layers = [
+        keras.layers.Dense(3, kernel_initializer=first, use_bias=False, name="hidden"),
+        keras.layers.BatchNormalization(synchronized=True, momentum=0.5, name="norm"),
+        keras.layers.Dense(1, kernel_initializer=first, name="out"),
+    ]
+    optimizers = {
+        "adam": lambda: keras.optimizers.Adam(0.05, weight_decay=0.1, name="adam"),
+        "v1": lambda: v1.train.MomentumOptimizer(0.05, 0.5),
+    }
+    return keras.Sequential(layers, name="net"), optimizers[rule]()
+
+
+def layered_model_fn(features, labels, mode, params):
+    net, optimizer = params["objects"]()
+    error, count = keras.metrics.MeanAbsoluteError(), keras.metrics.Sum()
+    with tf.GradientTape() as tape:
+        output = net(features, training=mode == "train")
+        loss = tf.reduce_mean(tf.square(output - labels))
+        loss /= tf.distribute.get_strategy().num_replicas_in_sync
+    error.update_state(labels, output)
+    count.update_state(1.0)
+    weights = net.trainable_weights
+    optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights))  # in every mode
+    return EstimatorSpec(mode, loss=loss, eval_metric_ops={"error": error, "count": count})
+
+
+@pytest.mark.parametrize(
+    ("made", "rule"), [("inside", "adam"), ("inside", "v1"), ("outside", "adam"), ("built", "adam")]
+)
+def test_keras_3_on_two_replicas_trains_resumes_and_evaluates_as_on_one(
+    mirrored, tmp_path, made, rule
+):
+    def run(folder, config, size):
+        scope = config.train_distribute if config and made == "built" else None
+        with (scope or tf.distribute.get_strategy()).scope():
+            net, optimizer = keras_objects(rule)
+            if made == "built":
+                net.build((None, 2))
+                with keras.name_scope("adam"):
+                    optimizer.build(net.trainable_weights)
+        objects = (lambda: keras_objects(rule)) if made == "inside" else lambda: (net, optimizer)
+        model = Estimator(layered_model_fn, tmp_path / folder, config, {"objects": objects})
+        for _ in range(2):
+            model.train(lambda: models.batches(size))
+        scores = model.evaluate(lambda: models.batches(5))
+        values = {name: model.get_variable_value(name) for name in model.get_variable_names()}
+        return values | {"error": scores["error"], "count": scores["count"]}, net.get_weights()
+
+    (two, left), (one, expected) = run("two", mirrored, 4), run("one", None, 8)
+
+    assert two.keys() == one.keys()
+    assert (two["global_step"], two["count"]) == (6, 5)
+    for found, wanted in zip([*map(two.get, one), *left], [*one.values(), *expected], strict=True):
+        np.testing.assert_allclose(found, wanted, rtol=1e-3, atol=1e-5)
+
+
+def test_plain_variable_from_outside_is_refused_on_replicas(mirrored, tmp_path):
+    outside = tf.Variable(1.0, name="outside")
+
+    def model_fn(features, labels, mode):
+        return keras_model_fn(features * outside, labels, mode)
+
+    with pytest.raises(NotImplementedError, match=r"outside:0.*several replicas"):
+        Estimator(model_fn, tmp_path, mirrored).train(small_batches)
 
 
 def test_keras_3_trains_on_a_single_replica(tmp_path):

@@ -53,7 +53,7 @@ class Dealer:
         if self._iterator is None:
             return self.whole_step(), [None] * self._replicas
         batches, idle = [self._next()], [None]
-        with tf.control_dependencies(_ops_of(batches)):
+        with tf.control_dependencies(ops_of(batches)):
             variants = self._in_turn(self._next_variant, self._replicas - 1)
         for variant in variants:
             absent, present = raw.Switch(data=variant, pred=raw.OptionalHasValue(optional=variant))
@@ -82,7 +82,7 @@ class Dealer:
     def _in_turn(take: Callable[[], Any], count: int) -> list[Any]:
         taken: list[Any] = []
         for _ in range(count):
-            with tf.control_dependencies(_ops_of(taken[-1:])):
+            with tf.control_dependencies(ops_of(taken[-1:])):
                 taken.append(take())
         return taken
 
@@ -94,6 +94,6 @@ def _hold_seed_places(replicas: int) -> None:
             tf.no_op("MultiDeviceIterator")
 
 
-def _ops_of(structure: Any) -> list[tf.Operation]:
+def ops_of(structure: Any) -> list[tf.Operation]:
     leaves = tf.nest.flatten(structure, expand_composites=True)
     return list(dict.fromkeys(leaf.op for leaf in leaves if tf.is_symbolic_tensor(leaf)))

@@ -10,17 +10,18 @@ from typing import Any
 import tensorflow as tf
 
 from compat import train
-from compat._types import InputFn
+from compat._types import InputFn, Nest
 from compat.estimator.building import graphs
 from compat.estimator.building.distribution import lockstep, strategies
-from compat.estimator.building.distribution.batches import Dealer
+from compat.estimator.building.distribution.batches import Dealer, ops_of
 from compat.estimator.building.metrics import metric_ops
 from compat.estimator.building.recipe import Recipe
-from compat.estimator.building.tf2 import replicated
+from compat.estimator.building.tf2 import calling, replicated
 from compat.estimator.config.mode_keys import ModeKeys
 from compat.estimator.config.spec import EstimatorSpec
 from compat.runtime.internals import distribution
 from compat.runtime.internals.estimator import fn_args
+from compat.runtime.internals.patches import interception
 from compat.runtime.lowering.pruning import needed_ops
 
 v1 = tf.compat.v1
@@ -87,13 +88,14 @@ def _for_training(recipe: Recipe, input_fn: InputFn) -> Iterator[tuple[Estimator
         )
         losses = distribution.per_replica([spec.loss for spec in specs])
         loss = strategy.reduce(distribution.loss_reduction(graph), losses, axis=None)
-        step = replicated.complete_step(strategy.group([s.train_op for s in specs]), specs[0])
-        hooks = dealer.hooks
-        if together:
-            step = lockstep.with_all_collectives(step)
-            hooks.insert(0, lockstep.LockstepHook(config, strategy, found))
+        step = strategy.group([spec.train_op for spec in specs])
         scaffold = _one_scaffold([spec.scaffold for spec in specs])
-        yield specs[0]._replace(loss=loss, train_op=step, scaffold=scaffold), hooks
+        spec = specs[0]._replace(loss=loss, train_op=step, scaffold=scaffold)
+        spec, hooks = calling.complete_training(spec), dealer.hooks
+        if together:
+            spec = spec._replace(train_op=lockstep.with_all_collectives(spec.train_op))
+            hooks.insert(0, lockstep.LockstepHook(config, strategy, found))
+        yield spec, hooks
 
 
 @contextlib.contextmanager
@@ -111,8 +113,9 @@ def _for_evaluation(recipe: Recipe, input_fn: InputFn) -> Iterator[tuple[Any, ..
             spec = _call_model(recipe, batches[index], ModeKeys.EVAL)
             return spec, *metric_ops(spec)
 
-        specs, updates, values = zip(*distribution.on_each_replica(strategy, replica))
+        specs, of_metrics, values = zip(*distribution.on_each_replica(strategy, replica))
         _require_all_replicas(values[0])
+        updates = list(map(_with_updates, of_metrics, calling.evaluation_updates(specs), batches))
         update = tf.group(list(map(_unless_idle, updates, idle)))
         scaffold = _one_scaffold([spec.scaffold for spec in specs])
         yield scaffold, specs[0].evaluation_hooks, dealer.hooks, update, values[0]
@@ -131,6 +134,13 @@ def _dealer(recipe: Recipe, input_fn: InputFn, mode: str, pipelines: int, index:
 def _call_model(recipe: Recipe, batch: Any, mode: str) -> EstimatorSpec:
     features, labels, _ = graphs.split_input(batch)
     return recipe.model(features, labels, mode)
+
+
+def _with_updates(update: tf.Operation, others: list[tf.Operation], batch: Nest) -> tf.Operation:
+    """A count of batches needs nothing of the batch, and yet must not run without one."""
+    for op in others:
+        interception.run_after(op, ops_of(batch))
+    return tf.group(update, *others) if others else update
 
 
 def _unless_idle(update: tf.Operation, idle: Any) -> Any:

@@ -34,6 +34,13 @@ def trains_alone(config: RunConfig) -> bool:
     return strategy is not None and not shared and not in_lockstep(config)
 
 
+def is_sole_replica(config: RunConfig) -> bool:
+    """Whether the strategy that is in force has one replica, and no variables elsewhere."""
+    strategy = tf.distribute.get_strategy()
+    shared = distribution.uses_parameter_servers(strategy) and config.num_ps_replicas
+    return strategy.num_replicas_in_sync == 1 and not shared
+
+
 def check_training(config: RunConfig) -> None:
     """Raises unless the strategy suits the cluster."""
     strategy = config.train_distribute

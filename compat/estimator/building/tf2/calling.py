@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
 
 from compat.estimator.building import graphs
+from compat.estimator.building.distribution import strategies
 from compat.estimator.building.tf2 import eager
 from compat.estimator.building.tf2.effects import Effects
 from compat.estimator.building.tf2.names import Names
-from compat.estimator.building.tf2.replicated import ReplicaRecording
+from compat.estimator.building.tf2.replicated import ReplicaRecording, recordings_of
 from compat.estimator.building.tf2.twins import (
     CopyBackHook,
     Recording,
@@ -24,6 +25,7 @@ from compat.estimator.config.mode_keys import ModeKeys
 from compat.estimator.config.run_config import RunConfig
 from compat.estimator.config.spec import EstimatorSpec
 from compat.runtime import loss_scaling
+from compat.runtime.internals import distribution
 from compat.runtime.internals.patches import interception
 from compat.runtime.logs import warn_once
 from compat.train.native.variables import TWINS
@@ -39,27 +41,61 @@ def build(
     """`call(features, labels)` runs the `model_fn`. A legacy one's spec comes back untouched."""
     if interception.listener() is not None or tf.executing_eagerly():
         return call(features, labels)  # One Estimator's model_fn, called from another's.
-    replica = tf.distribute.has_strategy()
-    kind = ReplicaRecording if replica else Recording
-    recording = kind(Names(find_checkpoint), config.tf_random_seed)
+    replica = tf.distribute.has_strategy() and not tf.distribute.in_cross_replica_context()
+    names, seed = Names(find_checkpoint), config.tf_random_seed
+    if replica:
+        alone = strategies.is_sole_replica(config)
+        recording: Recording = ReplicaRecording(names, seed, alone=alone)
+    else:
+        recording = Recording(names, seed)
     fed = graphs.is_fed(recording.graph)
     if config.run_eagerly and not fed and not replica:
         spec = eager.build(call, features, labels, recording)
         if spec is not None:
             return _with_copy_back(spec, recording)
-    with loss_scaling.scope(config.mixed_precision):
+    with recording.running(), loss_scaling.scope(config.mixed_precision):
         spec = _record(lambda: _with_metric_pairs(call(features, labels), recording), recording)
-    training = spec.mode == ModeKeys.TRAIN
-    if replica or not (recording.uses_live_state or (training and recording.updates_itself)):
-        return spec
+    return spec if replica else _completed(spec, recording)
 
+
+def complete_training(spec: EstimatorSpec) -> EstimatorSpec:
+    """Does for the joined spec of all replicas what `build` does for that of one device."""
+    recordings = recordings_of(spec.loss.graph)
+    return _completed(spec, recordings[0]) if recordings else spec
+
+
+def evaluation_updates(specs: Sequence[EstimatorSpec]) -> list[list[tf.Operation]]:
+    """Does the same for evaluation. Returns the updates that each replica's batch brings."""
+    recordings = recordings_of(specs[0].loss.graph)
+    if not recordings or not recordings[0].uses_live_state:
+        return [[] for _ in specs]
+    losses = tf.stack([tf.cast(spec.loss, tf.float32) for spec in specs])
+    effects = Effects(recordings[0], specs[0]._replace(loss=tf.reduce_sum(losses)))
+    updates = effects.order()
+    _settle(recordings[0], effects, training=False)
+    _with_copy_back(specs[0], recordings[0])
+    # What the replicas do together needs the last one's batch, which is the first to be missing.
+    merged = effects.within("merged")
+    owned = [effects.within(f"replica_{index}") - merged for index in range(len(specs))]
+    owned[-1] |= merged
+    return [[op for op in updates if op in own] for own in owned]
+
+
+def _completed(spec: EstimatorSpec, recording: Recording) -> EstimatorSpec:
+    training = spec.mode == ModeKeys.TRAIN
+    if not (recording.uses_live_state or (training and recording.updates_itself)):
+        return spec
     effects = Effects(recording, spec)
     updates = effects.order()
+    spec = _training(spec, effects, updates) if training else _inferring(spec, updates)
+    _settle(recording, effects, training=training)
+    return _with_copy_back(spec, recording)
+
+
+def _settle(recording: Recording, effects: Effects, *, training: bool) -> None:
     written = set().union(*effects.writes.values())
     used = written.union(*effects.reads.values())
-    spec = _training(spec, effects, updates) if training else _inferring(spec, updates)
-    recording.settle(used, written, training=training, exporting=fed)
-    return _with_copy_back(spec, recording)
+    recording.settle(used, written, training=training, exporting=graphs.is_fed(recording.graph))
 
 
 def copy_params(params: Any) -> Any:
@@ -108,7 +144,8 @@ def _training(spec: EstimatorSpec, effects: Effects, updates: list[Any]) -> Esti
         )
     if not effects.advances_step():
         with tf.control_dependencies([*step, spec.loss]):
-            step = [tf.compat.v1.assign_add(tf.compat.v1.train.get_global_step(), 1).op]
+            counts = distribution.components(tf.compat.v1.train.get_global_step())
+            step = [tf.compat.v1.assign_add(count, 1).op for count in counts]
     return spec._replace(train_op=tf.group(step, name="train_step"))
 
 
@@ -134,7 +171,7 @@ def _with_metric_pairs(spec: EstimatorSpec, recording: Recording) -> EstimatorSp
             )
         for live in lives:
             mark_as_metric(live)
-        result = metric.result()
+        result = recording.result_of(metric)
         values = result if isinstance(result, dict) else {None: result}
         for part, value in values.items():
             pairs[name if part is None else f"{name}/{part}"] = (tf.identity(value), tf.no_op())
@@ -143,12 +180,13 @@ def _with_metric_pairs(spec: EstimatorSpec, recording: Recording) -> EstimatorSp
 
 
 def _is_updated(variable: Any) -> bool:
-    users = (op for op in variable.handle.consumers() if op is not variable.initializer)
+    parts = distribution.components(variable)
+    users = (op for part in parts for op in part.handle.consumers() if op is not part.initializer)
     return any(op.type not in ("ReadVariableOp", "VarIsInitializedOp") for op in users)
 
 
 def _with_copy_back(spec: EstimatorSpec, recording: Recording) -> EstimatorSpec:
-    twins = [twin for twin in recording.twins.values() if not is_metric(twin.live)]
+    twins = [twin for twin in recording.distinct_twins() if not is_metric(twin.live)]
     for twin in twins:
         recording.graph.add_to_collection(TWINS, (twin.live, twin.variable))
     if spec.mode != ModeKeys.TRAIN or not twins:

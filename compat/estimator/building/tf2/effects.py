@@ -11,7 +11,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from compat.estimator.building.tf2.twins import Recording, is_metric
+from compat.estimator.building.tf2.twins import Recording, is_metric, states_of
 from compat.estimator.config.mode_keys import ModeKeys
 from compat.runtime.internals.patches import interception
 from compat.runtime.lowering.pruning import needed_ops
@@ -32,8 +32,8 @@ class Effects:
         self._recording = recording
         self._spec = spec
         self._all = recording.graph.get_operations()
-        self._trainable = {id(state_of(v)) for v in v1.trainable_variables()}
-        self._step = id(state_of(v1.train.get_global_step()))
+        self._trainable = set[int]().union(*map(states_of, v1.trainable_variables()))
+        self._step = states_of(v1.train.get_global_step())
         self.reads: dict[tf.Operation, set[int]] = {}
         self.writes: dict[tf.Operation, set[int]] = {}
         setup = self._setup_ops()
@@ -73,11 +73,11 @@ class Effects:
         return any(self.writes.get(op, set()) & self._trainable for op in self._upstream(elements))
 
     def advances_step(self) -> bool:
-        return any(self._step in written for written in self.writes.values())
+        return any(self._step & written for written in self.writes.values())
 
     def _automatic(self) -> set[tf.Operation]:
-        by_keras = self._within("assign")
-        by_optimizer = self._within("optimizer")
+        by_keras = self.within("assign")
+        by_optimizer = self.within("optimizer")
         writers = {op for op in self._ops if self.writes[op]}
         reports = {op for op in self._ops if op.type in _REPORTS and not op.outputs}
         if self._spec.mode != ModeKeys.TRAIN:
@@ -104,17 +104,16 @@ class Effects:
         variables = v1.global_variables() + v1.local_variables()
         scaffold = self._spec.scaffold
         roots = [v.initializer for v in variables] + [scaffold.init_op, scaffold.local_init_op]
-        return self._within("twin") | self._upstream(roots)
+        return self.within("twin") | self._upstream(roots)
 
     def _metric_results(self) -> set[tf.Operation]:
         """Ops that are run after the last batch, and so must not wait for an update."""
-        metrics = {
-            id(t.variable.handle) for t in self._recording.twins.values() if is_metric(t.live)
-        }
+        twins = (twin for twin in self._recording.twins.values() if is_metric(twin.live))
+        metrics = set[int]().union(*(states_of(twin.variable) for twin in twins))
         values = [pair[0] for pair in self._spec.eval_metric_ops.values() if type(pair) is tuple]
         return {op for op in self._upstream(values) if self.reads.get(op, set()) & metrics}
 
-    def _within(self, kind: str) -> set[tf.Operation]:
+    def within(self, kind: str) -> set[tf.Operation]:
         return {op for start, end in self._recording.spans[kind] for op in self._all[start:end]}
 
     def _downstream(self, sources: set[tf.Operation]) -> set[tf.Operation]:
@@ -128,10 +127,6 @@ class Effects:
         listed = elements if isinstance(elements, set) else tf.nest.flatten(elements)
         kept = [e for e in listed if isinstance(e, tf.Operation) or tf.is_symbolic_tensor(e)]
         return set(needed_ops(kept, ()))
-
-
-def state_of(variable: Any) -> Any:
-    return variable.handle if hasattr(variable, "handle") else variable.op.outputs[0]
 
 
 def accesses(op: tf.Operation) -> tuple[set[int], set[int]]:

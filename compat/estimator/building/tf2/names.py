@@ -36,8 +36,8 @@ class Names:
     def key_for(self, path: str, shape: tf.TensorShape, *, may_drift: bool) -> str:
         path = key = re.sub(r"[^\w./-]|^[_/-]", "x", path, flags=re.ASCII)
         if may_drift and path not in self.saved:
-            stem = _COUNTER.sub("", path)
-            alike = [k for k, s in self.saved.items() if shape == s and _COUNTER.sub("", k) == stem]
+            stem = without_counters(path)
+            alike = [k for k, s in self.saved.items() if shape == s and without_counters(k) == stem]
             alike.sort(key=_counters)
             key = next((k for k in alike if k not in self._paths), path)
             if key != path:
@@ -54,6 +54,10 @@ class Names:
                     "Keras has numbered the layers differently this time. Give the layers the "
                     "names that they have in the checkpoint, with name=."
                 )
+
+
+def without_counters(path: str) -> str:
+    return _COUNTER.sub("", path)
 
 
 def _counters(key: str) -> list[int]:

@@ -14,6 +14,7 @@ import tensorflow as tf
 
 from compat import train
 from compat.estimator.building.tf2.names import Names
+from compat.runtime.internals import distribution
 from compat.runtime.internals.patches import interception
 
 _KEYS = tf.compat.v1.GraphKeys
@@ -31,6 +32,7 @@ class Twin:
     live: Any
     variable: Any
     owner: Callable[[], Any]
+    path: str
     role: str
 
 
@@ -62,14 +64,31 @@ class Recording:
 
     @contextlib.contextmanager
     def span(self, kind: str) -> Iterator[None]:
-        start, known = self.graph.version, len(self.twins)
-        yield
-        self.spans[kind].append((start, self.graph.version))
+        known = len(self.twins)
+        with self._noting(kind):
+            yield
         if kind == "gradient":
             interception.run_updates_in_branches(self.graph, True)
         if kind == "metric":
             for twin in list(self.twins.values())[known:]:
                 mark_as_metric(twin.live)
+
+    @contextlib.contextmanager
+    def _noting(self, kind: str) -> Iterator[None]:
+        start = self.graph.version
+        yield
+        self.spans[kind].append((start, self.graph.version))
+
+    def running(self) -> contextlib.AbstractContextManager[None]:
+        """Encloses the call of `model_fn`."""
+        return contextlib.nullcontext()
+
+    def distinct_twins(self) -> list[Twin]:
+        """Several replicas' live variables may have the same one."""
+        return list({id(twin): twin for twin in self.twins.values()}.values())
+
+    def result_of(self, metric: Any) -> Any:
+        return metric.result()
 
     def create(self, owner: Any, make: Callable[[], Any]) -> Any:
         self._note_live_state()
@@ -90,18 +109,22 @@ class Recording:
         path = live.name.removesuffix(":0") if owner is None else owner.path
         key = self.names.key_for(path, live.shape, may_drift=self._may_drift and owner is not None)
         with tf.init_scope(), self.graph.name_scope(None), self.span("twin"):
-            variable = tf.Variable(
-                lambda: tf.zeros(live.shape, live.dtype),
-                trainable=(live if owner is None else owner).trainable,
-                name=key,
-                aggregation=live.aggregation,
-                synchronization=live.synchronization,
-                constraint=live.constraint,
-            )
+            variable = self._make(live, key, (live if owner is None else owner).trainable)
+        interception.share_identity(variable, live)
         reference = weakref.ref(live if owner is None else owner)
-        twin = Twin(live, variable, reference, getattr(owner, "name", ""))
+        twin = Twin(live, variable, reference, path, getattr(owner, "name", ""))
         self.twins[id(live)] = twin
         return twin
+
+    def _make(self, live: Any, key: str, trainable: bool) -> tf.Variable:
+        return tf.Variable(
+            lambda: tf.zeros(live.shape, live.dtype),
+            trainable=trainable,
+            name=key,
+            aggregation=live.aggregation,
+            synchronization=live.synchronization,
+            constraint=live.constraint,
+        )
 
     def compares_values(self, where: str) -> bool:
         """Whether `==` at this line is that of TF2, as it is once Keras 3 has been seen."""
@@ -128,10 +151,10 @@ class Recording:
         `used` and `written` hold the ids of the handles that a step reads or changes.
         """
         self.names.check()
-        for twin in self.twins.values():
-            variable, handle = twin.variable, id(twin.variable.handle)
-            local = self._is_local(twin, handle in written, training)
-            if local or not (training or handle in used):
+        for twin in self.distinct_twins():
+            variable, states = twin.variable, states_of(twin.variable)
+            local = self._is_local(twin, bool(states & written), training)
+            if local or not (training or states & used):
                 _set_member(variable, _KEYS.GLOBAL_VARIABLES, False)
                 _set_member(variable, _KEYS.TRAINABLE_VARIABLES, False)
                 _set_member(variable, _KEYS.LOCAL_VARIABLES, local)
@@ -139,7 +162,9 @@ class Recording:
                 _set_member(variable, _KEYS.METRIC_VARIABLES, True)
             elif local or not exporting:
                 with self.graph.name_scope("first_value/"):
-                    interception.set_initial_value(variable, _value_of(twin.live))
+                    value = _value_of(twin.live)
+                    for part in distribution.components(variable):
+                        interception.set_initial_value(part, value)
 
     def _is_local(self, twin: Twin, written: bool, training: bool) -> bool:
         if twin.role == "learning_rate" and not twin.variable.trainable:
@@ -165,12 +190,18 @@ class CopyBackHook(train.SessionRunHook):
                 twin.live.assign(value)
 
 
+def states_of(variable: tf.Variable) -> set[int]:
+    """The ids of the tensors through which ops reach it, on any replica."""
+    parts = distribution.components(variable)
+    return {id(part.handle if hasattr(part, "handle") else part.op.outputs[0]) for part in parts}
+
+
 def mark_as_metric(live: Any) -> None:
     live._compat_is_metric = True
 
 
 def is_metric(live: Any) -> bool:
-    return getattr(live, "_compat_is_metric", False)
+    return vars(live).get("_compat_is_metric", False)
 
 
 def is_foreign(owner: Any) -> bool:

@@ -21,6 +21,8 @@ from tensorflow.python.eager import context
 from tensorflow.python.framework import auto_control_deps_utils, ops
 from tensorflow.python.ops.resource_variable_ops import BaseResourceVariable
 
+from compat.runtime.internals.distribution import components
+
 _ABSENT = object()
 _GRAPH_PACKAGES = ("tensorflow", "tf_keras", "tf_slim", "compat", "collections", "inspect")
 _VALUES = (int, float, str, bytes, np.ndarray, np.generic)
@@ -95,7 +97,13 @@ def eagerly() -> Iterator[None]:
 
 
 def is_live(variable: Any) -> bool:
-    return isinstance(getattr(variable, "_handle", None), ops.EagerTensor)
+    return isinstance(getattr(components(variable)[0], "_handle", None), ops.EagerTensor)
+
+
+def share_identity(variable: Any, live: Any) -> None:
+    """Makes a Keras optimizer that has been built for `live` take `variable` for it."""
+    for part in components(variable):
+        part._unique_id = live._unique_id
 
 
 def share_storage(one: tf.Variable, other: tf.Variable) -> bool:
@@ -315,6 +323,14 @@ def _keras_patches() -> list[_Patch]:
         # Unlike the Keras variable that it returns, TensorFlow's is fit for `tf.group`.
         return _unwrapped(own_apply(self, grads_and_vars))
 
+    def get_strategy(self: Any) -> Any:
+        # An optimizer keeps the strategy under which it was made, perhaps outside `model_fn`.
+        own = vars(self).get("_distribution_strategy")
+        return tf.distribute.get_strategy() if _current.listener else own
+
+    def set_strategy(self: Any, strategy: Any) -> None:
+        vars(self)["_distribution_strategy"] = strategy
+
     def set_trainable(self: Any, value: bool) -> None:
         own_trainable.fset(self, value)
         if _current.listener and held_by(self) is not None:
@@ -328,6 +344,7 @@ def _keras_patches() -> list[_Patch]:
         (_keras("random.seed_generator"), "python_random", _Seeds()),
         _spanning(_keras("metrics.metric").Metric, "add_variable", "metric"),
         (optimizer, "apply_gradients", apply_gradients),
+        (optimizer, "_distribution_strategy", property(get_strategy, set_strategy)),
         _spanning(optimizer, "apply", "optimizer"),
         _unwrapping(v1_optimizer, "compute_gradients"),
         _unwrapping(v1_optimizer, "apply_gradients"),
