@@ -109,6 +109,7 @@ def keras_objects(rule):
     ]
     optimizers = {
         "adam": lambda: keras.optimizers.Adam(0.05, weight_decay=0.1, name="adam"),
+        "scaled": lambda: keras.optimizers.LossScaleOptimizer(keras.optimizers.SGD(), 1.0),
         "v1": lambda: v1.train.MomentumOptimizer(0.05, 0.5),
     }
     return keras.Sequential(layers, name="net"), optimizers[rule]()
@@ -129,11 +130,16 @@ def layered_model_fn(features, labels, mode, params):
 
 
 @pytest.mark.parametrize(
-    ("made", "rule"), [("inside", "adam"), ("inside", "v1"), ("outside", "adam"), ("built", "adam")]
+    ("made", "rule"),
+    [("inside", "scaled"), ("inside", "v1"), ("outside", "adam"), ("built", "adam"), ("central", "adam")],
 )
 def test_keras_3_on_two_replicas_trains_resumes_and_evaluates_as_on_one(
     mirrored, tmp_path, made, rule
 ):
+    if made == "central":
+        made, shared = "inside", tf.distribute.experimental.CentralStorageStrategy(["/cpu:0", "/cpu:1"])
+        mirrored = RunConfig(train_distribute=shared, eval_distribute=shared)
+
     def run(folder, config, size):
         scope = config.train_distribute if config and made == "built" else None
         with (scope or tf.distribute.get_strategy()).scope():

@@ -42,6 +42,11 @@ def uses_parameter_servers(strategy: Any) -> bool:
     return isinstance(strategy, parameter_server_strategy.ParameterServerStrategyV1)
 
 
+def shares_variables(strategy: Any) -> bool:
+    """Whether all its replicas use one copy of each variable."""
+    return isinstance(strategy.extended, parameter_server_strategy.ParameterServerStrategyExtended)
+
+
 def spans_tasks(strategy: Any) -> bool:
     """Whether it was told of other tasks when it was constructed."""
     cluster: Any = getattr(strategy.extended, "_cluster_spec", None)

@@ -49,6 +49,7 @@ class ReplicaRecording(Recording):
     def __init__(self, names: Names, seed: int | None, *, alone: bool) -> None:
         super().__init__(names, seed)
         self._alone = alone
+        self._shared = distribution.shares_variables(tf.distribute.get_strategy())
         earlier = recordings_of(self.graph)
         self.graph.add_to_collection(_RECORDINGS, self)
         self._first = earlier[0] if earlier else self
@@ -96,11 +97,11 @@ class ReplicaRecording(Recording):
                 entry[1] = self.graph.version
 
         @tf.autograph.experimental.do_not_convert
-        def merged(*args: Any, **kwargs: Any) -> Any:
+        def merged(strategy: tf.distribute.Strategy, *args: Any, **kwargs: Any) -> Any:
             start = self.graph.version
             resume()
-            with interception.listening(self):  # on the main thread
-                result = merge_fn(*args, **kwargs)
+            with interception.listening(self), self._heard_on_new_threads(strategy.extended):
+                result = merge_fn(strategy, *args, **kwargs)
             pause()
             self.spans["merged"].append((start, self.graph.version))
             return result
@@ -115,6 +116,20 @@ class ReplicaRecording(Recording):
         resume()
         interception.run_updates_in_branches(self.graph, in_branches)
         return result
+
+    @contextlib.contextmanager
+    def _heard_on_new_threads(self, extended: tf.distribute.StrategyExtended) -> Iterator[None]:
+        """Loss scaling goes back to the replicas from inside its `merge_call`."""
+        own = extended.call_for_each_replica
+
+        def call_for_each_replica(fn: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+            return own(interception.listening(self)(fn), *args, **kwargs)
+
+        extended.call_for_each_replica = call_for_each_replica
+        try:
+            yield
+        finally:
+            del extended.call_for_each_replica
 
     def _all_reduce(
         self, own: Callable[..., Nest], reduce_op: str, value: Nest, options: object = None
@@ -136,6 +151,8 @@ class ReplicaRecording(Recording):
         if used is not variable:
             self._note_live_state()
             self._taken.add(id(used))
+            if self._shared and variable.synchronization == tf.VariableSynchronization.ON_READ:
+                return distribution.components(used)[0]  # The replicas add to a metric in turn.
         return used
 
     def add(self, live: Any, owner: Any, *, from_outside: bool) -> Twin:
@@ -162,9 +179,12 @@ class ReplicaRecording(Recording):
             "Make the same layers on every call."
         )
 
-    def _make(self, live: Any, key: str, trainable: bool) -> tf.Variable:
+    def _make(self, live: Any, key: str, trainable: bool, **changes: object) -> tf.Variable:
+        if self._shared and live.aggregation == tf.VariableAggregation.NONE:
+            # Of mirrored copies, too, it is the first replica's that a checkpoint gets.
+            changes["aggregation"] = tf.VariableAggregation.ONLY_FIRST_REPLICA
         # The slash keeps the strategy from handing it to a later replica as a namesake of its own.
-        return super()._make(live, f"{self.graph.unique_name(key)}/", trainable)
+        return super()._make(live, f"{self.graph.unique_name(key)}/", trainable, **changes)
 
     def settle(self, used: set[int], written: set[int], *, training: bool, exporting: bool) -> None:
         """Checkpoints hold each twin once, though `tf.Variable` lists its parts as well."""

@@ -19,6 +19,7 @@ from compat.runtime.internals.patches import interception
 
 _KEYS = tf.compat.v1.GraphKeys
 _LARGEST_CONSTANT = 1 << 12
+_SETTINGS = ("aggregation", "synchronization", "constraint")
 
 
 class StartAgain(BaseException):
@@ -116,14 +117,13 @@ class Recording:
         self.twins[id(live)] = twin
         return twin
 
-    def _make(self, live: Any, key: str, trainable: bool) -> tf.Variable:
+    def _make(self, live: Any, key: str, trainable: bool, **changes: object) -> tf.Variable:
+        settings = {name: getattr(live, name) for name in _SETTINGS} | changes
         return tf.Variable(
             lambda: tf.zeros(live.shape, live.dtype),
             trainable=trainable,
             name=key,
-            aggregation=live.aggregation,
-            synchronization=live.synchronization,
-            constraint=live.constraint,
+            **settings,
         )
 
     def compares_values(self, where: str) -> bool:
