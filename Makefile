@@ -7,7 +7,7 @@ SAMPLE := sessions/legacy_variable_idioms sessions/dataset_iterators sessions/sa
 	namespace/api_1 standalone_keras/training stored/wide_deep_from_1_15
 
 .PHONY: demo test test-unaccelerated test-simulated-gpus test-versions test-oldest \
-	test-oldest-sample differential lint
+	test-oldest-sample test-conformance differential lint
 
 demo: .venv/installed
 	$(BIN)/python -m compat run examples/legacy_estimator.py
@@ -21,6 +21,9 @@ test-unaccelerated: .venv/installed
 test-simulated-gpus: .venv/installed
 	$(BIN)/python -m tests.gpu.simulator 1 $(PYTEST) tests/test_cases.py
 	$(BIN)/python -m tests.gpu.simulator 2 $(PYTEST) tests/test_cases.py
+
+test-conformance: .venv/installed
+	CONFORMANCE_EXAMPLES=25 $(BIN)/python $(PYTEST) tests/callbacks
 
 test-versions: test-oldest test
 

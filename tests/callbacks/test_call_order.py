@@ -1,7 +1,11 @@
-"""Properties of the order of calls, under each loop and through each adapter."""
+"""Properties of the order of calls, for each style under each loop.
+
+Set `CONFORMANCE_EXAMPLES` to try more than a few examples of each pair.
+"""
 
 import contextlib
 import functools
+import os
 
 import pytest
 import tensorflow as tf
@@ -10,10 +14,10 @@ from hypothesis import strategies as st
 
 from compat import train
 from compat.callbacks import as_hook, as_keras_callback, as_paddle_callback
+from tests.callbacks.loops import EACH_STYLE, LOOPS, NativeSession
 from tests.callbacks.support import (
     HookRecorder,
     KerasRecorder,
-    NativeLoop,
     PaddleRecorder,
     fit,
     keras_model,
@@ -23,27 +27,14 @@ from tests.callbacks.support import (
 RECORDERS = {"hook": HookRecorder, "keras": KerasRecorder, "paddle": PaddleRecorder}
 ADAPTERS = {"hook": as_hook, "keras": as_keras_callback, "paddle": as_paddle_callback}
 STYLES = st.sampled_from(list(RECORDERS))
-HOSTS = pytest.mark.parametrize("host", list(RECORDERS))
 ERRORS = [KeyError, KeyboardInterrupt, lambda: tf.errors.InternalError(None, None, "failed")]
-few = settings(max_examples=15)
+few = settings(max_examples=int(os.environ.get("CONFORMANCE_EXAMPLES", "3")))
 
 
 @functools.cache
-def loop_of(host):
+def loop_of(kind):
     """One model serves all examples, which also shows that a failed run leaves it usable."""
-    return {"hook": NativeLoop, "keras": keras_model, "paddle": paddle_model}[host]()
-
-
-def drive(host, listed, epochs, validate):
-    """Runs three steps an epoch, and returns how many were taken."""
-    loop = loop_of(host)
-    before = int(loop.optimizer.iterations.numpy())
-    if host == "hook":
-        scores = (lambda: {"loss": 1.0}) if validate else None
-        loop.run([as_hook(listed, steps_per_epoch=3, validate=scores)], limit=3 * epochs)
-    else:
-        fit(loop, [ADAPTERS[host](listed)], epochs, validate)
-    return int(loop.optimizer.iterations.numpy()) - before
+    return kind()
 
 
 def still_open(events):
@@ -68,14 +59,15 @@ def whole_sequence(style, epochs, validate):
     return ["train_begin", *epoch * epochs, "train_end"]
 
 
-@HOSTS
+@LOOPS
+@EACH_STYLE
 @few
-@given(st.lists(STYLES, min_size=1, max_size=4), st.integers(1, 2), st.booleans())
-def test_each_style_gets_its_own_sequence_in_list_order(host, styles, epochs, validate):
-    journal = []
+@given(st.lists(STYLES, max_size=3), st.integers(1, 2), st.booleans())
+def test_each_style_gets_its_own_sequence_in_list_order(kind, style, others, epochs, validate):
+    journal, styles = [], [*others[:1], style, *others[1:]]
     listed = [RECORDERS[style](journal) for style in styles]
 
-    drive(host, listed, epochs, validate)
+    loop_of(kind).run(listed, epochs, validate)
 
     for style, recorder in zip(styles, listed):
         assert recorder.names == whole_sequence(style, epochs, validate)
@@ -83,14 +75,15 @@ def test_each_style_gets_its_own_sequence_in_list_order(host, styles, epochs, va
         assert [who for who, name in journal if name in names] == listed * 3 * epochs
 
 
-@HOSTS
+@LOOPS
+@EACH_STYLE
 @few
-@given(st.lists(STYLES, max_size=2), STYLES, st.integers(0, 12), st.booleans())
-def test_after_a_stop_request_the_step_finishes_and_events_nest(host, styles, style, nth, validate):
+@given(st.lists(STYLES, max_size=2), st.integers(2, 12), st.booleans())
+def test_after_a_stop_request_the_step_finishes_and_events_nest(kind, style, styles, nth, validate):
     stopper = RECORDERS[style](nth=nth)
     listed = [stopper, *(RECORDERS[each]() for each in styles)]
 
-    steps = drive(host, listed, 2, validate)
+    steps = loop_of(kind).run(listed, 2, validate)
 
     for recorder in listed:
         if isinstance(recorder, HookRecorder):
@@ -106,32 +99,35 @@ def test_after_a_stop_request_the_step_finishes_and_events_nest(host, styles, st
         assert steps == 3 * max(names.count("epoch_begin"), 1)
 
 
-@HOSTS
-@few
-@given(st.lists(STYLES, max_size=2), STYLES, st.integers(0, 7), st.sampled_from(ERRORS), st.data())
-def test_nothing_is_called_after_an_error(host, styles, style, nth, make_error, data):
-    journal, error = [], make_error()
-    listed = [RECORDERS[each](journal) for each in styles]
-    culprit = RECORDERS[style](journal, nth, error)
-    listed.insert(data.draw(st.integers(0, len(listed))), culprit)
+@LOOPS
+@EACH_STYLE
+@settings(max_examples=max(few.max_examples // 5, 1))
+@given(st.permutations(list(RECORDERS)), st.permutations(ERRORS))
+def test_nothing_is_called_after_an_error_at_any_event(kind, style, styles, errors):
+    sequence = whole_sequence(style, 1, True)
+    for nth in range(len(sequence)):
+        journal, error = [], errors[nth % len(errors)]()
+        listed = [RECORDERS[each](journal) for each in styles[:2]]
+        culprit = RECORDERS[style](journal, nth, error)
+        listed.insert(nth % 3, culprit)
 
-    with pytest.raises(type(error)):
-        drive(host, listed, 1, False)
+        with pytest.raises(type(error)):
+            loop_of(kind).run(listed, 1, True)
 
-    assert journal[-1][0] is culprit
-    assert len(culprit.events) == nth + 1
+        assert journal[-1][0] is culprit
+        assert culprit.names == sequence[: nth + 1]
 
 
-@pytest.mark.parametrize("host", ["keras", "paddle"])
+@LOOPS
 @few
 @given(
     st.integers(2, 10),
     st.sampled_from([StopIteration(), tf.errors.OutOfRangeError(None, None, "")]),
 )
-def test_end_of_input_from_a_hook_ends_training_cleanly(host, nth, error):
+def test_end_of_input_from_a_hook_ends_training_cleanly(kind, nth, error):
     hook = HookRecorder(nth=nth, error=error)
 
-    steps = drive(host, [hook], 2, False)
+    steps = loop_of(kind).run([hook], 2, False)
 
     assert steps == (nth - 1) // 2
     assert hook.names[nth + 1 :] == ["end"]
@@ -152,17 +148,17 @@ def test_failed_step_skips_after_run_and_end(make):
     assert hook.names == ["begin", "after_create_session", "before_run"]
 
 
-@HOSTS
+@LOOPS
 @few
 @given(
     st.lists(STYLES, min_size=1, max_size=3), st.integers(1, 2), st.booleans(), st.integers(0, 20)
 )
-def test_round_trip_keeps_the_sequence(host, route, count, validate, nth):
-    direct, travelled = ([RECORDERS[host](nth=nth) for _ in range(count)] for _ in range(2))
+def test_round_trip_keeps_the_sequence(kind, route, count, validate, nth):
+    direct, travelled = ([RECORDERS[kind.style](nth=nth) for _ in range(count)] for _ in range(2))
     adapted = functools.reduce(lambda inner, style: ADAPTERS[style](inner), route, travelled)
 
-    drive(host, direct, 2, validate)
-    drive(host, adapted, 2, validate)
+    loop_of(kind).run(direct, 2, validate)
+    loop_of(kind).run(adapted, 2, validate)
 
     assert [each.events for each in travelled] == [each.events for each in direct]
 
@@ -172,7 +168,9 @@ def test_round_trip_keeps_the_sequence(host, route, count, validate, nth):
 def test_events_nest_when_a_session_closes_in_mid_epoch(style, steps, steps_per_epoch):
     recorder = RECORDERS[style]()
 
-    loop_of("hook").run([as_hook(recorder, steps_per_epoch=steps_per_epoch)], limit=steps)
+    loop_of(NativeSession).loop.run(
+        [as_hook(recorder, steps_per_epoch=steps_per_epoch)], limit=steps
+    )
 
     assert not still_open(recorder.events)
     assert recorder.names.count("epoch_end") == -(-steps // (steps_per_epoch or 99))

@@ -73,6 +73,14 @@ def test_fed_rate_is_in_force_for_its_step_alone(make, adapt):
     assert_same([seen.results, model.optimizer.learning_rate.numpy()], [[0.3, 0.1, 0.2], 0.1])
 
 
+def test_fed_rate_reaches_the_optimizer_inside_loss_scaling():
+    model = keras_model(keras.optimizers.LossScaleOptimizer(keras.optimizers.SGD(0.1)))
+
+    fit(model, [as_keras_callback(feeding("learning_rate", RATES))])
+
+    assert_same(model.get_weights(), by_hand(3, RATES)[1])
+
+
 def test_native_step_is_given_the_feeds_that_it_names_and_variables_take_the_rest():
     loop = NativeLoop()
 

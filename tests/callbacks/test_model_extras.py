@@ -84,7 +84,8 @@ def test_replicas_give_the_numbers_of_one_device(mirrored, eagerly, tmp_path):
             net = keras.Sequential([hidden, keras.layers.Dense(1, kernel_initializer=seeded)])
             model = callbacks.Model(net)
             loss = keras.losses.MeanSquaredError(reduction="sum")
-            optimizer = keras.optimizers.Adam(0.1, global_clipnorm=0.5, epsilon=0.1)
+            falling = keras.optimizers.schedules.CosineDecay(0.1, 4)
+            optimizer = keras.optimizers.Adam(falling, global_clipnorm=0.5, epsilon=0.1)
             model.prepare(optimizer, loss, "mae", run_eagerly=eagerly)
         hook = HookRecorder(fetches=["loss", hidden.name, f"gradients/{hidden.name}/kernel", "mae"])
         listed = [callbacks.as_paddle_callback(hook)]

@@ -73,6 +73,14 @@ def test_restarted_job_goes_on_as_if_it_had_not_stopped(make, adapt, tmp_path):
     assert steps_in(tmp_path / "parts")[-3:] == [6, 8, 9]
 
 
+def test_hooks_variables_carry_on_to_the_next_call_through_the_checkpoint(tmp_path):
+    model, counting = keras_model(run_eagerly=True), Counting()
+    for _ in range(2):
+        fit(model, [as_keras_callback([counting, train.CheckpointSaverHook(tmp_path, 1000)])])
+
+    assert counting.total == 6
+
+
 def test_tensorflows_own_saver_hook_resumes_too(tmp_path):
     for _ in range(2):
         model = keras_model()

@@ -131,13 +131,22 @@ def layered_model_fn(features, labels, mode, params):
 
 @pytest.mark.parametrize(
     ("made", "rule"),
-    [("inside", "scaled"), ("inside", "v1"), ("outside", "adam"), ("built", "adam"), ("central", "adam")],
+    [
+        ("inside", "scaled"),
+        ("inside", "v1"),
+        ("outside", "adam"),
+        ("built", "adam"),
+        ("central", "adam"),
+    ],
 )
 def test_keras_3_on_two_replicas_trains_resumes_and_evaluates_as_on_one(
     mirrored, tmp_path, made, rule
 ):
     if made == "central":
-        made, shared = "inside", tf.distribute.experimental.CentralStorageStrategy(["/cpu:0", "/cpu:1"])
+        made, shared = (
+            "inside",
+            tf.distribute.experimental.CentralStorageStrategy(["/cpu:0", "/cpu:1"]),
+        )
         mirrored = RunConfig(train_distribute=shared, eval_distribute=shared)
 
     def run(folder, config, size):

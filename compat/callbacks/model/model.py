@@ -52,6 +52,11 @@ class Model(ModelState):
             raise TypeError(
                 f"network must be a Keras layer or a tf.Module with __call__, but is {network!r}."
             )
+        if keras.backend.backend() != "tensorflow":
+            raise ValueError(
+                f"Model needs Keras's TensorFlow back end, not {keras.backend.backend()}. Use "
+                "Keras's fit with as_keras_callback, or set KERAS_BACKEND=tensorflow."
+            )
         super().__init__(network, inputs, labels)
         self._made_under = tf.distribute.get_strategy()
         self._passes: Passes | None = None

@@ -36,7 +36,7 @@ class SteppedSchedule(_KerasSchedule):
     @property
     def last_epoch(self) -> int:
         """The position in the schedule, under Paddle's name for it."""
-        return int(self._offset) + (0 if self._held else int(self._iterations.numpy()))
+        return int(self._offset.numpy() + (0 if self._held.numpy() else self._iterations.numpy()))
 
     @last_epoch.setter
     def last_epoch(self, position: int) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
@@ -103,6 +103,12 @@ def rate_source(optimizer: Any) -> Any:
     return getattr(_innermost(optimizer), "_learning_rate", None)
 
 
+def unused_rates(objects: Iterable[object]) -> set[int]:
+    """The ids of the rates that Keras's wrappers of optimizers have, and never read."""
+    wrappers = (each for each in objects if "inner_optimizer" in getattr(each, "__dict__", ()))
+    return {id(getattr(wrapper, "_learning_rate", None)) for wrapper in wrappers}
+
+
 def schedule_clock(optimizer: Any) -> Any:
     """The variable whose value a Keras optimizer passes to its schedule.
 
@@ -175,6 +181,11 @@ def scope_of(optimizer: Any) -> contextlib.AbstractContextManager[object]:
     strategy = strategy_of(optimizer)
     entered = strategy is tf.distribute.get_strategy() or tf.distribute.has_strategy()
     return contextlib.nullcontext() if entered else strategy.scope()
+
+
+def directory_of(saver_hook: Any) -> str:
+    """Where a `CheckpointSaverHook` saves, be it ours or TensorFlow's."""
+    return saver_hook._checkpoint_dir
 
 
 def own_attributes(module: object) -> dict[str, Any]:

@@ -101,6 +101,9 @@ class Feeding:
         variable.assign(fed)
         self._fed.append((variable, before, fed))
 
+    def in_force(self) -> list[Live]:
+        return [variable for variable, _, _ in self._fed]
+
     def undo(self) -> None:
         """Puts back the earlier values, except where something has assigned another since."""
         while self._fed:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias, Union
 import numpy as np
 import tensorflow as tf
 
+from compat.runtime.internals import callbacks as internals
 from compat.runtime.internals import execution
 
 if TYPE_CHECKING:
@@ -54,7 +55,8 @@ def the_one_named(name: str, variables: Iterable[Live]) -> Live | None:
 def variables_of(checkpoint: tf.train.Checkpoint) -> list[Live]:
     """The variables that the checkpoint reaches."""
     objects = tf.train.TrackableView(checkpoint).descendants()
-    return [item for item in objects if is_variable(item)]
+    unused = internals.unused_rates(objects)
+    return [item for item in objects if is_variable(item) and id(item) not in unused]
 
 
 def random_states(checkpoint: tf.train.Checkpoint) -> list[Live]:

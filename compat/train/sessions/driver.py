@@ -9,6 +9,7 @@ from typing import Any
 import tensorflow as tf
 
 from compat.runtime import structure
+from compat.runtime.internals import callbacks as internals
 from compat.train.hooks.checkpoint_saver import CheckpointSaverHook
 from compat.train.loop.hook_loop import HookLoop
 from compat.train.loop.step import Step
@@ -29,6 +30,7 @@ class OpenStep:
     Attributes:
         names: Those of the values that are fetched, and of those fed through `declare`.
         feed_dict: The feeds of the hooks' own ops. The other feeds are in force already.
+        fed: The variables that hold those.
     """
 
     names: list[str]
@@ -36,6 +38,7 @@ class OpenStep:
     options: Any
     merged: Step
     exposed: Exposed
+    fed: list[Live]
 
 
 class HookDriver(_MonitoredSession):
@@ -65,7 +68,7 @@ class HookDriver(_MonitoredSession):
     ) -> None:
         hooks = list(hooks)
         chief = ChiefSessionCreator(Scaffold(saver=checkpoint))
-        directories = [hook._checkpoint_dir for hook in hooks if isinstance(hook, _SAVERS)]
+        directories = [internals.directory_of(hook) for hook in hooks if isinstance(hook, _SAVERS)]
         creator = NativeSessionCreator(
             chief, hooks, counts_steps=counts_steps, foreign=foreign, resumes_from=directories
         )
@@ -81,7 +84,9 @@ class HookDriver(_MonitoredSession):
             names = self._raw.names_in(structure.flatten(merged.fetches))
             feeds = self._feed(merged, names) if merged.feed_dict else {}
             names = list(dict.fromkeys(names))
-            self._open = OpenStep(names, feeds, merged.options, merged, Exposed(names))
+            self._open = OpenStep(
+                names, feeds, merged.options, merged, Exposed(names), self._raw.feeding.in_force()
+            )
             self._open.exposed.__enter__()
             self._guard.__enter__()
         return self._open

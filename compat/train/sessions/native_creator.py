@@ -82,8 +82,8 @@ class NativeSessionCreator:
         elif first:
             self._load_first_values(session)
         session.run(self._local_init)
-        if source:
-            self._state.restore_hooks_variables(source, session)
+        if known := source or self._level():
+            self._state.restore_hooks_variables(known, session)
         # The variables are the program's own, so without a checkpoint they stay as they are.
         if first and not source and self._scaffold.init_fn:
             self._scaffold.init_fn(session)
@@ -101,6 +101,12 @@ class NativeSessionCreator:
             )
         logger.warning("Resuming from %s, which is ahead of the model.", prefix)
         return prefix
+
+    def _level(self) -> str | None:
+        """The checkpoint of the very step at which the model stands, as an earlier call left it."""
+        step = self.step.read()
+        level = (d for d in self._resumes_from if step and checkpoints.latest_step(d) == step)
+        return next(map(checkpoints.latest_checkpoint, level), None)
 
     def _load_first_values(self, session: NativeSession) -> None:
         """Runs what `init_from_checkpoint` has set up, unless training has gone on from that."""

@@ -16,8 +16,10 @@ from compat.callbacks.network.dropout import fed_dropout, layer_with_rate
 from compat.callbacks.network.members import build_optimizer, is_built, layers_of
 from compat.callbacks.network.taps import Taps, names_on_offer
 from compat.runtime import tracing
+from compat.runtime.internals import callbacks as internals
 from compat.train.loop.protocol import sees_steps
 from compat.train.loop.schedule import can_sleep
+from compat.train.native.variables import name_of
 from compat.train.sessions.driver import HookDriver, OpenStep
 
 END_OF_INPUT = (StopIteration, tf.errors.OutOfRangeError)
@@ -60,7 +62,8 @@ class HookGuest(Guest):
                     build_optimizer(run.optimizer, run.network)
             foreign = []
             if self._is_foreign:
-                foreign = [v for part in tracked.values() for v in part.variables]
+                unused = internals.unused_rates(tracked.values())
+                foreign = [v for p in tracked.values() for v in p.variables if id(v) not in unused]
                 tracked = {}
             self._driver = HookDriver(
                 self.members,
@@ -99,6 +102,9 @@ class HookGuest(Guest):
     def _require_no_taps(self, step: OpenStep) -> None:
         if step.options.ByteSize():
             self._refuse("sets RunOptions")
+        for variable in step.fed:  # The step could have taken one of TensorFlow's for a constant.
+            if isinstance(variable, tf.Variable):
+                self._refuse(f"feeds {name_of(variable)!r}")
         network = self.run.network
         for name in set(step.names) - self._checked:
             self._checked.add(name)
