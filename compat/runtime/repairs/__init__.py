@@ -13,6 +13,7 @@ from compat.runtime.internals.op_defs import FunctionDef
 from compat.runtime.repairs import (
     activations,
     broadcasts,
+    empty_batches,
     filter_gradients,
     nan_rules,
     normalization,
@@ -24,7 +25,15 @@ from compat.runtime.repairs.nan_rules import use_tf1_nan_rules
 
 __all__ = ["repair", "use_tf1_nan_rules"]
 
-_FOR_ONEDNN = (activations, broadcasts, filter_gradients, normalization, padding, softmax)
+_FOR_ONEDNN = (
+    activations,
+    broadcasts,
+    filter_gradients,
+    normalization,
+    padding,
+    softmax,
+    empty_batches,
+)
 
 
 def repair(definition: FunctionDef, graph: tf.Graph | None = None) -> bool:

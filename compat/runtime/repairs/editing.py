@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 import tensorflow as tf
+from numpy.typing import ArrayLike
 
 from compat.runtime.internals.op_defs import FunctionDef
 
@@ -57,24 +58,32 @@ class Editor:
         """What is known of the shape of the node's first output."""
         if "_output_shapes" in node.attr:
             return tf.TensorShape(node.attr["_output_shapes"].list.shape[0])
-        if self._graph is not None:
-            try:
-                return self._graph.get_operation_by_name(node.name).outputs[0].shape
-            except KeyError:  # a function may spell a name otherwise than its graph does
-                pass
-        return tf.TensorShape(None)
+        op = self._op(node)
+        return tf.TensorShape(None) if op is None else op.outputs[0].shape
 
-    def add(self, beside: NodeDef, op: str, *inputs: str, output: str = "output") -> str:
-        """Adds a node with the device and the `T` of another, and returns its output."""
+    def input_shape(self, node: NodeDef, index: int) -> tf.TensorShape:
+        op = self._op(node)
+        return tf.TensorShape(None) if op is None else op.inputs[index].shape
+
+    def add(
+        self, beside: NodeDef, op: str, *inputs: str, output: str = "output", **types: tf.DType
+    ) -> str:
+        """Adds a node with another's device and, unless given, its `T`, and returns its output."""
         node = self._new(beside, op, inputs)
-        node.attr["T"].type = beside.attr["T"].type
+        for name, dtype in {"T": dtype_of(beside), **types}.items():
+            node.attr[name].type = dtype.as_datatype_enum
         return f"{node.name}:{output}:0"
 
-    def add_constant(self, beside: NodeDef, value: float, dtype: tf.DType, after: str) -> str:
+    def add_shape(self, beside: NodeDef, tensor: str) -> str:
+        return self.add(beside, "Shape", tensor, out_type=tf.int32)
+
+    def add_constant(self, beside: NodeDef, value: ArrayLike, dtype: tf.DType, after: str) -> str:
         """`after` is a tensor from `add`, which brings the constant into its branch or loop."""
         node = self._new(beside, "Const", (f"^{after.partition(':')[0]}",))
         node.attr["dtype"].type = dtype.as_datatype_enum
-        node.attr["value"].tensor.CopyFrom(tf.make_tensor_proto(value, dtype))
+        node.attr["value"].tensor.CopyFrom(
+            tf.make_tensor_proto(np.asarray(value, dtype.as_numpy_dtype))
+        )
         return f"{node.name}:output:0"
 
     def last_added(self) -> NodeDef:
@@ -101,6 +110,12 @@ class Editor:
         if self._replaced:
             self._reconnect()
         return self._changed
+
+    def _op(self, node: NodeDef) -> tf.Operation | None:
+        try:
+            return None if self._graph is None else self._graph.get_operation_by_name(node.name)
+        except KeyError:  # a function may spell a name otherwise than its graph does
+            return None
 
     def _fence(self, beside: NodeDef, tensor: str) -> str:
         # A fence stands at one end of a pattern, whatever is at the other: Grappler inlines calls

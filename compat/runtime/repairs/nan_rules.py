@@ -58,10 +58,7 @@ def _replace_nan(editor: Editor, node: NodeDef, index: int, value: float) -> Non
     # The runtime can differentiate these ops within a `Defun`, unlike `IsNan` and `SelectV2`.
     tensor = node.input[index]
     is_number = editor.add(node, "Equal", tensor, tensor, output="z")
-    shape = editor.add(node, "Shape", tensor)
-    editor.last_added().attr["out_type"].type = tf.int32.as_datatype_enum
-    filled = editor.add(
-        node, "Fill", shape, editor.add_constant(node, value, dtype_of(node), shape)
-    )
-    editor.last_added().attr["index_type"].type = tf.int32.as_datatype_enum
+    shape = editor.add_shape(node, tensor)
+    filler = editor.add_constant(node, value, dtype_of(node), shape)
+    filled = editor.add(node, "Fill", shape, filler, index_type=tf.int32)
     node.input[index] = editor.add(node, "Select", is_number, tensor, filled)

@@ -16,8 +16,8 @@ def repair(editor: Editor) -> None:
             continue
         # Within a `Defun`, the runtime would fail to differentiate the `Max`.
         logits, result = editor.add(node, "StopGradient", node.input[0]), f"{node.name}:softmax:0"
-        largest = editor.add(node, "Max", logits, editor.add_constant(node, -1, tf.int32, logits))
+        axis = editor.add_constant(node, -1, tf.int32, logits)
+        largest = editor.add(node, "Max", logits, axis, Tidx=tf.int32)
         editor.last_added().attr["keep_dims"].b = True
-        editor.last_added().attr["Tidx"].type = tf.int32.as_datatype_enum
         zero_or_nan = editor.add(node, "Sub", largest, largest, output="z")
         editor.replace(result, editor.add(node, "AddV2", result, zero_or_nan, output="z"))

@@ -1,0 +1,80 @@
+"""Lets a batch with no images, such as a detector's empty list of regions, through oneDNN.
+
+Given one, its convolutions return the shape of their input, and the gradient of its max pooling
+aborts the process. Nothing that is added here copies a batch that has images.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+import tensorflow as tf
+
+from compat.runtime.repairs.editing import Editor, NodeDef, text
+
+_POOLS = {"MaxPoolGrad": "MaxPool", "MaxPool3DGrad": "MaxPool3D"}
+
+
+def repair(editor: Editor) -> None:
+    for node in editor.floating("Conv2D", "Conv3D", "DepthwiseConv2dNative", *_POOLS):
+        shape = editor.shape(node)
+        if (shape.rank and shape.as_list()[0]) or not _on_cpu(node):
+            continue
+        if node.op in _POOLS:
+            _pool_one_at_least(editor, node)
+        elif (kernel := editor.input_shape(node, 1)).is_fully_defined():
+            _restore_shape(editor, node, kernel.as_list())
+
+
+def _on_cpu(node: NodeDef) -> bool:
+    """On a GPU, these additions would make Grappler transpose the images around each layer."""
+    return "CPU" in node.device.upper() or not tf.config.list_logical_devices("GPU")
+
+
+def _restore_shape(editor: Editor, node: NodeDef, kernel: list[int]) -> None:
+    """Reshapes the result to `(input's shape * kept + margin) // strides`."""
+    rank, strides = len(kernel), list(node.attr["strides"].list.i)
+    channels = 1 if text(node, "data_format").startswith("NC") else rank - 1
+    kept, margin = np.ones(rank, int), np.array(strides) - 1
+    if text(node, "padding") != "SAME":
+        dilations = node.attr["dilations"].list.i if "dilations" in node.attr else [1] * rank
+        for axis, size in zip([a for a in range(1, rank) if a != channels], kernel):
+            margin[axis] -= (size - 1) * dilations[axis]
+    if text(node, "padding") == "EXPLICIT":
+        margin += np.reshape(list(node.attr["explicit_paddings"].list.i), [rank, 2]).sum(1)
+    kept[channels] = 0
+    margin[channels] = kernel[-1] * (kernel[-2] if node.op == "DepthwiseConv2dNative" else 1)
+
+    shape = start = editor.add_shape(node, node.input[0])
+    for op, numbers in (("Mul", kept), ("AddV2", margin), ("FloorDiv", strides)):
+        operand = editor.add_constant(node, numbers, tf.int32, start)
+        shape = editor.add(node, op, shape, operand, output="z", T=tf.int32)
+    # A bias is fused with the convolution, and it is worth keeping so.
+    result = f"{node.name}:output:0"
+    users = editor.users(result)
+    if [user.op for user in users] == ["BiasAdd"] and not editor.is_result(result):
+        node, result = users[0], f"{users[0].name}:output:0"
+    editor.replace(result, editor.add(node, "Reshape", result, shape, Tshape=tf.int32))
+
+
+def _pool_one_at_least(editor: Editor, node: NodeDef) -> None:
+    """Pads an empty batch with an image, pools that again, and drops its gradient."""
+    pool = editor.producer(node.input[1])
+    if pool is None or pool.op != _POOLS[node.op]:
+        editor.fence_input(node, 1)  # oneDNN takes the gradient only straight after its pooling
+        return
+    rank = len(node.attr["ksize"].list.i)
+    shape = editor.add_shape(node, node.input[0])
+    one_image = np.zeros([rank, 2], int)
+    one_image[0, 1] = 1
+    zeros, wanted = (editor.add_constant(node, v, tf.int32, shape) for v in ([0] * rank, one_image))
+    column = editor.add_constant(node, [rank, 1], tf.int32, shape)
+    sizes = editor.add(node, "Reshape", shape, column, T=tf.int32, Tshape=tf.int32)
+    had = editor.add(node, "Minimum", wanted, sizes, output="z", T=tf.int32)
+    lacking = editor.add(node, "Sub", wanted, had, output="z", T=tf.int32)
+    for index in (0, 2):
+        node.input[index] = editor.add(node, "Pad", node.input[index], lacking, Tpaddings=tf.int32)
+    node.input[1] = editor.add(node, pool.op, node.input[0])
+    for name in {"ksize", "strides", "padding", "explicit_paddings", "data_format"} & {*pool.attr}:
+        editor.last_added().attr[name].CopyFrom(pool.attr[name])
+    result = f"{node.name}:output:0"
+    editor.replace(result, editor.add(node, "Slice", result, zeros, shape, Index=tf.int32))
