@@ -13,6 +13,8 @@ from tests.differential.comparison import difference
 from tests.differential.generator import generate
 from tests.differential.shrinking import shrink
 
+SETTINGS = ["1", "0", "unset"]
+
 
 def finished(original, seeds):
     """Yields the programs that 1.15 can finish. The others promise nothing."""
@@ -56,7 +58,7 @@ def arguments():
     add("--first", type=int, default=0, help="the first seed")
     add("--seeds", type=int, nargs="+", help="these seeds alone")
     add("--matching", default="", help="of those programs, only the ones with this text")
-    add("--onednn", nargs="*", choices=["0", "1"], help="the settings to try (default: both)")
+    add("--onednn", nargs="*", choices=SETTINGS, default=SETTINGS, help="the settings to try")
     add("--shrink", type=int, default=3, help="failures to shrink for each setting")
     add("--answers", type=Path, default=programs.CACHE / "differential", help="where 1.15's stay")
     options = parser.parse_args()
@@ -77,7 +79,7 @@ def main():
         if not chosen:
             sys.exit("There is no program to compare.")
         failed = False
-        for setting in "10" if options.onednn is None else options.onednn:
+        for setting in options.onednn:
             with contextlib.closing(runners.ours(setting)) as ours:
                 failed |= compare(original, ours, chosen, options.shrink) < len(chosen)
     return int(failed)

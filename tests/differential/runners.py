@@ -23,6 +23,8 @@ class Runner:
         self.name = name
         self._command = [*map(str, command)]
         self._environment = {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3", **environment}
+        if self._environment.get("TF_ENABLE_ONEDNN_OPTS") == "unset":
+            del self._environment["TF_ENABLE_ONEDNN_OPTS"]
         self._process = None
 
     def __call__(self, source):
