@@ -27,6 +27,7 @@ class Layer:
         weights: The values for `set_weights`.
         name: Its old scope, until the code is written, and from then on its Keras name.
         call: The arguments of a call, with a field for each input. By default all, in order.
+        lender: Another layer, whose weight it uses.
     """
 
     kind: str
@@ -35,6 +36,7 @@ class Layer:
     weights: list[np.ndarray] = field(default_factory=list)
     name: str = ""
     call: str = ""
+    lender: Layer | None = None
 
 
 @dataclass(eq=False, repr=False)
@@ -55,6 +57,7 @@ class Node:
     Attributes:
         name: The old tensor that has the same value, or "" if there is none.
         shape: None if even the rank is unknown.
+        origins: For an axis of unknown size, the earliest node and axis with the same size.
     """
 
     op: str
@@ -64,6 +67,7 @@ class Node:
     shape: Shape | None = None
     dtype: str = "float32"
     value: Any = None
+    origins: dict[int, tuple[Node, int]] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<{self.op} {self.name} {self.shape}>"
@@ -79,6 +83,11 @@ class Node:
 
     def size(self, axis: int) -> int | None:
         return self.shape[axis] if self.shape else None
+
+    def extent(self, axis: int) -> int | tuple[Node, int]:
+        """The size, or else what tells whether two unknown sizes are one."""
+        size = self.size(axis)
+        return self.origins.get(axis, (self, axis)) if size is None else size
 
     def is_layer(self, *kinds: str) -> bool:
         return self.op == "Layer" and self.layer.kind in kinds
@@ -120,6 +129,8 @@ class Graph:
         plain: The names of weights that no layer may take, as two different ones would want them.
         settings: For each placeholder that became a switch or a rate, its value in inference.
         bypassed: For each dropout that the old graph cannot turn off, its input, by tensor name.
+        tables: The tables that were put together from their parts, by name.
+        labels: The key that a signature has for a tensor, by its name.
         uses: How often each node is used, counted when the current rewrite began.
     """
 
@@ -130,6 +141,8 @@ class Graph:
     settings: dict[str, bool | float] = field(default_factory=dict)
     bypassed: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    tables: dict[str, Node] = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)
     uses: collections.Counter[Node] = field(default_factory=collections.Counter)
 
     def nodes(self) -> list[Node]:

@@ -14,6 +14,11 @@ Pattern: TypeAlias = "str | float | tuple[Pattern, ...]"
 Found: TypeAlias = dict[str, Node]
 
 _COMMUTATIVE = {"Add", "Mul", "Maximum", "Minimum", "SquaredDifference"}
+_ONE_BY_ONE = (
+    "Abs Add BiasAdd Cast Elu Erf Erfc Exp Log Maximum Minimum Mul Neg Pow RealDiv Relu Relu6"
+)
+_ONE_BY_ONE += " LeakyRelu Rsqrt Sigmoid Sqrt Square SquaredDifference StopGradient Sub Tanh"
+ELEMENTWISE = tuple(_ONE_BY_ONE.split())
 
 
 def match(node: Node, *patterns: Pattern) -> Found | None:
@@ -21,7 +26,7 @@ def match(node: Node, *patterns: Pattern) -> Found | None:
 
     `("Mul", "x", ("Add", 1.0, "y"))` is an op with its inputs, in either order if the op is
     commutative. A word stands for any node, and for the same one each time, except for "_". A
-    number stands for that constant.
+    number stands for that constant, and `"Add|BiasAdd"` for either op.
     """
     return next((found for pattern in patterns for found in matches(node, pattern)), None)
 
@@ -35,7 +40,7 @@ def matches(node: Node, pattern: Pattern, found: Found | None = None) -> Iterato
     elif not isinstance(pattern, tuple):
         if (value := scalar(node)) is not None and math.isclose(value, pattern, rel_tol=1e-6):
             yield found
-    elif node.op == pattern[0] and len(node.inputs) == len(pattern) - 1:
+    elif node.op in str(pattern[0]).split("|") and len(node.inputs) == len(pattern) - 1:
         yield from _all_match(node.inputs, pattern[1:], found)
         if node.op in _COMMUTATIVE:
             yield from _all_match(node.inputs[::-1], pattern[1:], found)
@@ -70,6 +75,25 @@ def axes(node: Node, rank: int) -> list[int] | None:
     """The axes that a constant lists, counted from the front."""
     listed = integers(node)
     return None if listed is None or rank < 1 else sorted(axis % rank for axis in listed)
+
+
+def step_of(node: Node) -> tuple[Node, int, int] | None:
+    """For one slice of a tensor that drops an axis: the tensor, that axis, and the index."""
+    whole = node.inputs[0] if node.inputs else node
+    if node.op == "Item" and whole.op == "Unpack" and whole.inputs[0].rank > 0:
+        return whole.inputs[0], whole.attrs["axis"] % whole.inputs[0].rank, node.attrs["index"]
+    if node.op == "Squeeze" and whole.op == "Item" and whole.inputs[0].op == "Split":
+        over, tensor = whole.inputs[0].inputs
+        if node.attrs["squeeze_dims"] == integers(over) == [1] and node.rank == tensor.rank - 1:
+            return tensor, 1, whole.attrs["index"]
+    if node.op == "StridedSlice" and (begin := integers(node.inputs[1])):
+        attrs, axis = node.attrs, node.attrs["shrink_axis_mask"].bit_length() - 1
+        taken = attrs["begin_mask"] & attrs["end_mask"] | attrs["shrink_axis_mask"]
+        is_plain = not (attrs["ellipsis_mask"] or attrs["new_axis_mask"])
+        is_plain &= integers(node.inputs[3]) == [1] * len(begin) and taken == 2 ** len(begin) - 1
+        if is_plain and node.rank == whole.rank - 1:
+            return whole, axis, begin[axis]
+    return None
 
 
 def is_zeros(node: Node) -> bool:

@@ -70,18 +70,22 @@ def port(
         taken, given = ends.settle(stored, _names(inputs), _names(outputs))
         part = pruning.cut(stored, taken, given)
     arrays = None if sample is None else samples.read(sample, taken, stored.inputs)
+    keys = {name: key for key, name in (*stored.inputs.items(), *stored.outputs.items())}
+    texts = [] if outputs else list(stored.texts)
     del stored  # A frozen graph holds a second copy of the weights.
     old_names = {tensor.name: name for name, tensor in part.inputs.items()}
     with eager_mode(), tf.device("/CPU:0"):
         graph = _recognised(
             part, {new: arrays[old] for new, old in old_names.items() if arrays and old in arrays}
         )
+        graph.labels = keys | {new: keys[old] for new, old in old_names.items() if old in keys}
+        limits = samples.limits(graph)
         program = statements.program_for(graph)
         _settle_inputs(graph, program)
         code = modules.formatted(modules.model_source(program, graph), directory / "model.py")
         old = OldGraph(part, graph)
         if arrays is None:
-            trials = samples.generated(graph, old)
+            trials = samples.generated(graph, old, limits)
         elif lacking := [n for each in graph.inputs if (n := old_names[each.name]) not in arrays]:
             raise UsageError(f"The sample has no array for {', '.join(lacking)}.")
         else:
@@ -91,8 +95,7 @@ def port(
         model = comparison.build(code, graph)
         difference = comparison.compare(model, graph, old, trials)
         _write(directory, code, model, trials[0])
-    if part.checks:
-        graph.note(f"Dropped {counted(part.checks, 'assertion')} about the inputs.")
+    _note_what_was_left(graph, part, texts)
     layers = dict.fromkeys(node.layer for node in graph.nodes() if node.op == "Layer")
     return PortReport(
         directory,
@@ -185,6 +188,20 @@ def _settle_inputs(graph: Graph, program: statements.Program) -> None:
             raise UsageError(f"{node.name} is text. Name the numbers that it becomes as --inputs.")
     program.inputs = [s for s, node in zip(program.inputs, graph.inputs) if node in needed]
     graph.inputs = [node for node in graph.inputs if node in needed]
+
+
+def _note_what_was_left(graph: Graph, part: pruning.Part, texts: Sequence[str]) -> None:
+    if part.checks:
+        graph.note(f"Dropped {counted(part.checks, 'assertion')} about the inputs.")
+    if part.updates:
+        graph.note(
+            f"Each run of the old graph also changed variables, in {', '.join(part.updates[:3])}. "
+            "The new model keeps their stored values."
+        )
+    if texts:
+        graph.note(f"Left out the outputs that are text: {', '.join(texts)}.")
+    if any(node.dtype == "float64" and node.op == "Layer" for node in graph.nodes()):
+        graph.note("The old layers computed in float64, and Keras's do in float32 by default.")
 
 
 def _write(directory: Path, code: str, model: keras.Model, sample: samples.Sample) -> None:

@@ -5,16 +5,18 @@ from __future__ import annotations
 import collections
 from collections.abc import Hashable
 
+import numpy as np
+
 from compat.migrate.porting.graph import Graph, Layer, Node
 
 
 def share(graph: Graph) -> set[str]:
     """Lets equal layers over the same weights be one. Returns the weights with several owners."""
     layers: dict[Hashable, Layer] = {}
-    owners: dict[Node, set[Layer | None]] = collections.defaultdict(set)
+    owners: dict[Node, dict[Layer | None, None]] = collections.defaultdict(dict)
     for node in graph.nodes():
         if node.op == "Weight":
-            owners[node].add(None)
+            owners[node][None] = None
         elif node.op == "Layer" and any(each.op == "Weight" for each in node.layer.sources):
             layer = node.layer
             sources = [s if s.op == "Weight" else s.value.tobytes() for s in layer.sources]
@@ -22,14 +24,32 @@ def share(graph: Graph) -> set[str]:
             key = (layer.kind, repr(layer.arguments), layer.call, *sources, *layouts)
             node.attrs["layer"] = layers.setdefault(key, layer)
             for source in layer.sources:
-                owners[source].add(node.layer)
+                owners[source][node.layer] = None
+    for source, (first, *others) in owners.items():
+        for other in others:
+            if first and other and _tie(other, first):
+                del owners[source][other]
     return {node.name for node, each in owners.items() if len(each) > 1 and node.op == "Weight"}
+
+
+def _tie(layer: Layer, lender: Layer) -> bool:
+    """Lets a dense layer use the transpose of an earlier layer's matrix, if that is its kernel."""
+    if layer.kind != "Dense" or lender.kind not in ("Dense", "Embedding") or lender.lender:
+        return False
+    kernel, matrix = layer.weights[0], lender.weights[0].T
+    if layer.sources[0] is not lender.sources[0] or not np.array_equal(kernel, matrix):
+        return False
+    layer.kind, layer.lender, layer.name = "TiedDense", lender, f"{lender.name}/transposed"
+    del layer.weights[0], layer.arguments["units"]
+    return True
 
 
 def freeze(graph: Graph) -> None:
     """Marks the layers whose weights the old program did not train."""
     for node in graph.nodes():
-        if node.op == "Layer" and node.layer.sources and "Batch" not in node.layer.kind:
+        if node.is_layer("BatchNormalization", "BatchStatistics", "TiedDense"):
+            continue
+        if node.op == "Layer" and node.layer.sources:
             sources = node.layer.sources
             if not any(each.attrs.get("trainable", graph.is_frozen) for each in sources):
                 node.layer.arguments["trainable"] = False

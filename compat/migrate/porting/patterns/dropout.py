@@ -57,6 +57,23 @@ def switched(node: Node, graph: Graph) -> Node | None:
     return None
 
 
+def noise(node: Node, graph: Graph) -> Node | None:
+    """`cond(training, x + random_normal(...), x)`."""
+    normal = ("RandomStandardNormal", "_")
+    for drawn in (("Mul", normal, "deviation"), normal):
+        found = match(node, ("Cond", "training", ("Add", "x", drawn), "x"))
+        deviation = scalar(found["deviation"]) if found and "deviation" in found else 1.0
+        if (
+            found
+            and deviation
+            and 0 < deviation <= 1
+            and switches.settle(found["training"], False, graph)
+        ):
+            layer = Layer("GaussianNoise", {"stddev": deviation})
+            return node.become("Layer", found["x"], layer=layer)
+    return None
+
+
 def unswitched(node: Node, graph: Graph) -> None:
     """The dropout of a graph that was built for training alone."""
     if node.is_layer("Dropout") and node.attrs["always"]:

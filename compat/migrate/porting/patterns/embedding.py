@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
-from compat.migrate.porting.graph import Graph, Layer, Node, constant
-from compat.migrate.porting.matching import integers, layer_with, match, scalar, stored
+import re
+
+import numpy as np
+
+from compat.migrate.porting.graph import Graph, Layer, Node, ancestors, constant
+from compat.migrate.porting.matching import integers, layer_with, match, scalar, scope_of, stored
+from compat.migrate.porting.simplifying.constants import evaluate
 
 _COMBINERS = {"SparseSegmentSum": "sum", "SparseSegmentMean": "mean", "SparseSegmentSqrtN": "sqrtn"}
+_GENERIC = re.compile(r"embeddings?|(embedding_)?weights|kernel|[wW]|Variable.*")
+_ON_IDS = ("Cast", "FloorDiv", "FloorMod", "Less", "Maximum", "Select", "Sub")
 
 
 def _table_and_ids(node: Node) -> tuple[Node, Node] | None:
     found = match(node, ("Gather", "table", "ids"), ("GatherV2", "table", "ids", 0))
     return (found["table"], found["ids"]) if found and not node.attrs.get("batch_dims") else None
+
+
+def _name(table: Node) -> str:
+    """Tables often share a scope, and then have telling names of their own."""
+    own = table.name.partition(":")[0]
+    return scope_of(table) if _GENERIC.fullmatch(own.rpartition("/")[2]) else own
 
 
 def lookup(node: Node, graph: Graph) -> Node | None:
@@ -20,7 +33,48 @@ def lookup(node: Node, graph: Graph) -> Node | None:
         return None
     rows, width = table[1].shape
     layer = layer_with("Embedding", {"input_dim": rows, "output_dim": width}, table)
+    layer.name = _name(table[0])
     return node.become("Layer", found[1], layer=layer)
+
+
+def by_product(node: Node, graph: Graph) -> Node | None:
+    """The product of one-hot rows and a table, which was faster on a TPU."""
+    hot = node.inputs[0] if node.is_layer("Dense") else node
+    found = match(hot, ("OneHot", "ids", "_", 1.0, 0.0))
+    if hot is node or not found or hot.attrs["axis"] != -1:
+        return None
+    (rows, width), dense = node.layer.weights[0].shape, node.layer
+    arguments = {"input_dim": rows, "output_dim": width}
+    graph.note(f"{dense.name} gave zeros for an id outside 0 to {rows - 1}. Embedding takes none.")
+    layer = Layer("Embedding", arguments, dense.sources, dense.weights, dense.name)
+    layer.name = _name(dense.sources[0])
+    return node.become("Layer", found["ids"], layer=layer)
+
+
+def partitioned(node: Node, graph: Graph) -> Node | None:
+    """A lookup in the parts of a table. Trying every id tells in which part each row is."""
+    if node.op != "ParallelDynamicStitch":
+        return None
+    lookups = [_table_and_ids(each) for each in node.inputs[len(node.inputs) // 2 :]]
+    parts = [each[0] for each in lookups if each and each[0].op == "Weight"]
+    found = lookups[0] and match(lookups[0][1], ("DynamicPartition", "row", "part"))
+    if not found or len(parts) < len(lookups):
+        return None
+    behind = [
+        ancestors([found[word]], stop=lambda n: n.op not in _ON_IDS) for word in ("row", "part")
+    ]
+    ids, *others = {n for each in behind for n in each if n.op not in (*_ON_IDS, "Const")}
+    every = np.arange(sum(len(part.value) for part in parts))
+    row, part = (evaluate(found[word], {ids: every}.get) for word in ("row", "part"))
+    if others or row is None or part is None:
+        return None
+    value = np.empty((len(every), *parts[0].value.shape[1:]), parts[0].dtype)
+    for index, each in enumerate(parts):
+        value[part == index] = each.value[row[part == index]]
+    name = f"{parts[0].name.rpartition('/')[0]}:0"
+    table = Node("Weight", [], parts[0].attrs, name, value.shape, node.dtype, value)
+    node.shape = (ids.size(0), *value.shape[1:])
+    return node.become("Gather", graph.tables.setdefault(name, table), ids)
 
 
 def bag(node: Node, graph: Graph) -> Node | None:
@@ -50,6 +104,17 @@ def _dense_ids(values: Node) -> Node | None:
         values = found["all"]
     if found := match(values, ("GatherNd", "ids", ("Where", ("NotEqual", "ids", -1)))):
         return found["ids"]
+    outside = ("LogicalOr", ("Less", "ids", 0), ("GreaterEqual", "ids", "count"))
+    found = match(values, ("Select|SelectV2", outside, ("Fill", "_", "default"), "ids"))
+    if found and (given := _dense_ids(found["ids"])):  # an identity column's `default_value`
+
+        def test(op: str, *inputs: Node) -> Node:
+            return Node(op, list(inputs), shape=given.shape, dtype="bool")
+
+        below = test("Less", given, constant(-1, given.dtype))
+        wrong = test("LogicalOr", below, test("GreaterEqual", given, found["count"]))
+        inputs = [wrong, found["default"], given]
+        return Node("SelectV2", inputs, shape=given.shape, dtype=given.dtype)
     # A bucketized column gives each of its dimensions a range of ids of its own.
     found = match(values, ("Add", ("Reshape", "ids", "_"), ("Mul", "step", ("Tile", "range", "_"))))
     places, step = (integers(found["range"]), scalar(found["step"])) if found else (None, None)

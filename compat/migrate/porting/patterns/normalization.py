@@ -28,6 +28,12 @@ _CENTRED = ("Sub", "x", "mean")
 
 
 def _forms() -> Iterator[Pattern]:
+    gain = ("Mul", _INVERSE, "gamma")  # contrib.layers.group_norm
+    yield (
+        "Add",
+        ("Mul", "x", gain),
+        ("Add", ("Mul", ("Mul", ("Neg", "mean"), _INVERSE), "gamma"), "beta"),
+    )
     for factor in (("Mul", _INVERSE, "gamma"), _INVERSE):  # tf.nn.batch_normalization
         yield ("Add", ("Mul", "x", factor), ("Sub", "beta", ("Mul", "mean", factor)))
         yield ("Add", ("Mul", "x", factor), ("Mul", ("Neg", "mean"), factor))
@@ -147,6 +153,14 @@ def _by_own_statistics(
     x, last = found["x"], found["x"].rank - 1
     if over == list(range(last)):
         return _batch_norm(node, found, [], -1, epsilon, graph, always=True)
+    whole = x.inputs[0] if x.op == "Reshape" and over == [1, 2, 4] and x.rank == 5 else None
+    if whole and whole.shape and x.shape and whole.shape[:-1] == x.shape[:3] and x.size(3):
+        if not (affine := _affine(found, whole.size(-1), graph)):
+            return None
+        grouped = Node("", shape=whole.shape, dtype=node.dtype)
+        options = {"groups": x.size(3), "epsilon": epsilon, **affine[0]}
+        _become(grouped, whole, "GroupNormalization", options, affine[1])
+        return node.become("Reshape", grouped, x.inputs[1])
     affine = _affine(found, x.size(-1), graph)
     if not affine or any(found[w].size(-1) != x.size(-1) for w in ("gamma", "beta") if w in found):
         return None

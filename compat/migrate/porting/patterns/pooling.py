@@ -18,6 +18,9 @@ _GLOBAL = {"Mean": "GlobalAveragePooling2D", "Max": "GlobalMaxPooling2D"}
 def pooling(node: Node, graph: Graph) -> Node | None:
     if node.op not in _KINDS or node.attrs["padding"] == "EXPLICIT":
         return None
+    channels = -1 if node.attrs["data_format"].endswith("C") else 1
+    if any(node.attrs[key][axis] != 1 for key in ("ksize", "strides") for axis in (0, channels)):
+        return None
     size = convolution.spatial(node, node.attrs["ksize"])
     layer = Layer(_KINDS[node.op], {"pool_size": size, **convolution.window(node)})
     return node.become("Layer", *node.inputs, layer=layer)
@@ -33,7 +36,9 @@ def one_dimensional(node: Node, graph: Graph) -> Node | None:
 
 
 def whole_image(node: Node, graph: Graph) -> Node | None:
-    if node.op not in _GLOBAL or node.inputs[0].rank != 4 or axes(node.inputs[1], 4) != [1, 2]:
+    over = axes(node.inputs[1], 4) if node.op in _GLOBAL and node.inputs[0].rank == 4 else None
+    if over not in ([1, 2], [2, 3]) or not node.dtype.startswith("float"):
         return None
     layer = Layer(_GLOBAL[node.op], {"keepdims": node.attrs["keep_dims"]})
+    layer.arguments |= {"data_format": "channels_first"} if over == [2, 3] else {}
     return node.become("Layer", node.inputs[0], layer=layer)

@@ -23,7 +23,7 @@ _SYNONYMS = {
     "Placeholder": "Input",
     "PlaceholderWithDefault": "Input",
 }
-_TUPLES = ("Split", "SplitV", "Unpack")
+_TUPLES = ("IdentityN", "Split", "SplitV", "TopKV2", "Unpack")
 
 
 def convert(part: Part) -> Graph:

@@ -25,14 +25,32 @@ def settle(
     for node in nodes.values():
         if lost := [name for name in node.input if split(name)[0] not in nodes]:
             raise UsageError(f"The graph is damaged: {node.name} needs {lost[0]}, which it lacks.")
+    if not inputs:
+        source.inputs = _parsed_features(source, nodes) or source.inputs
     inputs = inputs or list(source.inputs.values())
-    outputs = outputs or list(source.outputs.values())
+    outputs = outputs or [name for key, name in source.outputs.items() if key not in source.texts]
     if not (inputs and outputs):
         raise UsageError(f"Say what to port, with --inputs and --outputs.\n{_likely(nodes)}")
     taken = [_whole(name, source.inputs, nodes) for name in inputs]
     if len(set(taken)) < len(taken):
         raise UsageError(f"An input is named twice in {', '.join(taken)}.")
     return taken, [_whole(name, source.outputs, nodes) for name in outputs]
+
+
+def _parsed_features(source: Source, nodes: Mapping[str, NodeDef]) -> dict[str, str]:
+    """For a signature that takes `tf.Example`s of fixed-length features, those, by their keys."""
+    taken = [split(name)[0] for name in source.inputs.values()]
+    parsers = [
+        n for n in nodes.values() if n.op.startswith("ParseExample") and n.input[:1] == taken
+    ]
+    if len(parsers) != 1 or parsers[0].attr["sparse_types"].list.type:
+        return {}
+    parser, count = parsers[0], len(parsers[0].attr["Tdense"].list.type)
+    listed = parser.input[3:4] if parser.op.endswith("V2") else parser.input[2 : 2 + count]
+    keys = [key for name in listed for key in nodes[name].attr["value"].tensor.string_val]
+    return dict(
+        sorted((key.decode(errors="replace"), f"{parser.name}:{i}") for i, key in enumerate(keys))
+    )
 
 
 def _whole(name: str, signature: Mapping[str, str], nodes: Mapping[str, NodeDef]) -> str:

@@ -15,6 +15,7 @@ from compat.migrate.porting.reading.sources import GraphDef, Source
 from compat.migrate.porting.reading.variables import VARIABLES, Averages, NodeDef, split
 from compat.migrate.porting.report import PortError
 from compat.runtime.internals.graph_edits import is_registered
+from compat.runtime.internals.stored_graphs import inlined
 
 # A constant with more numbers than this goes into the weights file, and not into the code.
 LARGEST_LITERAL = 16
@@ -34,6 +35,7 @@ class Part:
         weights: The value to feed, by the name of the placeholder's op.
         trainable: The weights that training may change.
         checks: The number of assertions that were dropped.
+        updates: The assignments that were dropped, other than those of moving averages.
     """
 
     graph: tf.Graph
@@ -43,6 +45,7 @@ class Part:
     trainable: set[str]
     averages: Averages
     checks: int
+    updates: list[str]
     is_frozen: bool
 
 
@@ -52,6 +55,12 @@ def cut(source: Source, inputs: Sequence[str], outputs: Sequence[str]) -> Part:
     fed = {split(name): _placeholder_for(name, source, nodes) for name in inputs}
     averages = variables.averages(nodes)
     kept = _needed(outputs, nodes, fed)
+    controls = {name[1:] for node in kept for name in node.input if name.startswith("^")}
+    checks = sum("Assert" in nodes[name].op or "/Assert" in name for name in controls)
+    updates = sorted(name for name in controls if _assigns(nodes[name], nodes))
+    if any(_calls(node, source) for node in kept):
+        nodes |= _inlined(kept, fed, outputs, source, nodes)
+        kept = _needed(outputs, nodes, fed)
     names = {node.name for node in kept}
     statistics = [v for (op, _), v in averages.of.items() if op in names and v not in names]
     kept += [nodes[name] for name in dict.fromkeys(statistics) if nodes[name].op in VARIABLES]
@@ -69,7 +78,6 @@ def cut(source: Source, inputs: Sequence[str], outputs: Sequence[str]) -> Part:
                 trainable |= {node.name} if is_frozen else set()
     graph = _imported(kept, fed, weights, source, nodes)
     renamed = {name: f"{fed[split(name)].name}:0" for name in inputs}
-    controls = {name[1:] for node in kept for name in node.input if name.startswith("^")}
     return Part(
         graph,
         {name: _tensor(graph, new) for name, new in renamed.items()},
@@ -77,9 +85,48 @@ def cut(source: Source, inputs: Sequence[str], outputs: Sequence[str]) -> Part:
         weights,
         trainable,
         averages,
-        sum("Assert" in nodes[name].op or "/Assert" in name for name in controls),
+        checks,
+        updates,
         is_frozen,
     )
+
+
+def _assigns(node: NodeDef, nodes: Mapping[str, NodeDef]) -> bool:
+    if node.op == "NoOp":
+        return any(_assigns(nodes[split(name)[0]], nodes) for name in node.input)
+    return node.op.removesuffix("VariableOp") in ("Assign", "AssignAdd", "ScatterUpdate")
+
+
+def _calls(node: NodeDef, source: Source) -> bool:
+    functions = (function.signature.name for function in source.graph_def.library.function)
+    return node.op.endswith(("PartitionedCall", "If")) or node.op in functions
+
+
+def _inlined(
+    kept: Sequence[NodeDef],
+    fed: Mapping[tuple[str, int], NodeDef],
+    outputs: Sequence[str],
+    source: Source,
+    nodes: Mapping[str, NodeDef],
+) -> dict[str, NodeDef]:
+    graph_def = GraphDef(versions=source.graph_def.versions, library=source.graph_def.library)
+    graph_def.node.extend(fed.values())
+    for old in kept:
+        node = graph_def.node.add(name=old.name, op=old.op, attr=old.attr)
+        node.input.extend(
+            fed[split(n)].name if split(n) in fed else n for n in _inputs_of(old, nodes)
+        )
+        if node.op.endswith("If"):
+            node.attr["_lower_using_switch_merge"].b = True
+    results = [split(name)[0] for name in outputs if split(name) not in fed]
+    try:
+        found = {node.name: node for node in inlined(graph_def, results).node}
+    except (ValueError, tf.errors.OpError) as error:
+        raise PortError(f"This TensorFlow cannot inline the graph's functions: {error}") from None
+    old_names = {node.name: f"{op}:{index}" for (op, index), node in fed.items()}
+    for node in found.values():
+        node.input[:] = [old_names.get(name, name) for name in node.input]
+    return {name: node for name, node in found.items() if name not in old_names}
 
 
 def _size(node: NodeDef) -> int:
@@ -97,6 +144,8 @@ def _inputs_of(node: NodeDef, nodes: Mapping[str, NodeDef]) -> list[str]:
     """Of the control inputs, only those remain that put an op into a branch or a loop."""
 
     def is_pivot(other: NodeDef) -> bool:
+        if other.op == "NoOp" and other.name.startswith("Func/"):  # of an inlined branch
+            return any(is_pivot(nodes[split(name)[0]]) for name in other.input)
         return other.op in _PIVOTS or (
             other.op == "Identity" and nodes[split(other.input[0])[0]].op == "Switch"
         )

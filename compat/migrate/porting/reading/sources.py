@@ -33,6 +33,7 @@ class Source:
         trainable: The variables that were trained, or None if the source does not say.
         inputs: The tensors that a signature takes, by their keys.
         outputs: The tensors that it returns, by their keys.
+        texts: The keys of those that are strings, such as the names of classes.
     """
 
     graph_def: GraphDef
@@ -40,6 +41,7 @@ class Source:
     trainable: set[str] | None = None
     inputs: Mapping[str, str] = field(default_factory=dict)
     outputs: Mapping[str, str] = field(default_factory=dict)
+    texts: tuple[str, ...] = ()
 
 
 def from_path(path: str) -> Source:
@@ -95,6 +97,7 @@ def _saved_model(path: str, saved: SavedModel) -> Source:
         signature = meta.signature_def[keys[0]]
         source.inputs = {key: info.name for key, info in sorted(signature.inputs.items())}
         source.outputs = {key: info.name for key, info in sorted(signature.outputs.items())}
+        source.texts = tuple(k for k in source.outputs if signature.outputs[k].dtype == tf.string)
     return source
 
 

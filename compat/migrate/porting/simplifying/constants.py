@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -22,19 +23,23 @@ def fold(node: Node, graph: Graph) -> Node | None:
     if node.op == "Fill" and math.prod(node.inputs[0].value.tolist()) > _LARGEST_FILL:
         return None
     value = _computed(node, [each.value for each in node.inputs])
-    return None if value is None else node.become_constant(value)
+    return node.become_constant(value) if isinstance(value, np.ndarray) else None
 
 
 def evaluate(node: Node, assume: Callable[[Node], object]) -> np.ndarray | None:
     """The node's value, given what `assume` says of others. It says None where it has no view."""
-    values: dict[Node, np.ndarray | None] = {}
+    values: dict[Node, Any] = {}
     for each in ancestors([node], stop=lambda other: assume(other) is not None):
         inputs = [values.get(other) for other in each.inputs]
         known = [value for value in inputs if value is not None]
         if assume(each) is not None:
             values[each] = np.asarray(assume(each), each.dtype)
-        elif each.op == "Const":
+        elif each.op in ("Const", "Weight"):
             values[each] = each.value
+        elif each.op == "Item" and isinstance(inputs[0], list):
+            values[each] = inputs[0][each.attrs["index"]]
+        elif each.op == "Dim" and known:
+            values[each] = np.asarray(known[0].shape[each.attrs["axis"]], each.dtype)
         elif each.op == "Cond" and inputs[0] is not None:
             values[each] = inputs[1 if inputs[0] else 2]
         elif known and len(known) == len(inputs):
@@ -42,13 +47,14 @@ def evaluate(node: Node, assume: Callable[[Node], object]) -> np.ndarray | None:
     return values.get(node)
 
 
-def _computed(node: Node, values: list[np.ndarray]) -> np.ndarray | None:
+def _computed(node: Node, values: list[np.ndarray]) -> np.ndarray | list[np.ndarray] | None:
     definition = op_defs.find(node.op)
     if definition is None or definition.is_stateful or len(definition.output_arg) != 1:
         return None
-    if definition.output_arg[0].number_attr or node.dtype in ("variant", "resource"):
+    if node.dtype in ("variant", "resource"):
         return None
-    function = getattr(tf.raw_ops, node.op)
+    if (function := getattr(tf.raw_ops, node.op, None)) is None:
+        return None
     rest = [tf.constant(value) for value in values]
     operands = []
     for argument in definition.input_arg:
@@ -59,6 +65,7 @@ def _computed(node: Node, values: list[np.ndarray]) -> np.ndarray | None:
     attrs = {_RENAMED.get(key, key): value for key, value in node.attrs.items()}
     arguments = {key: value for key, value in attrs.items() if key in accepted}
     try:
-        return np.asarray(function(**arguments | dict(zip(accepted, operands))))
+        result = function(**arguments | dict(zip(accepted, operands)))
     except (TypeError, ValueError, tf.errors.OpError):  # as in a branch that is never taken
         return None
+    return [*map(np.asarray, result)] if isinstance(result, list) else np.asarray(result)

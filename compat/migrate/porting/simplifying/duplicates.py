@@ -19,6 +19,8 @@ class Merger:
     def __call__(self, node: Node, graph: Graph) -> Node | None:
         definition = op_defs.find(node.op)
         is_pure = node.op in _PURE or (definition is not None and not definition.is_stateful)
+        if node.is_layer("SequenceMask"):
+            return self._seen.setdefault(("mask", node.inputs[0], node.inputs[1].extent(1)), node)
         if not (is_pure and node.inputs):
             return None
         # Constants stay apart: one that serves as a weight must not become a shared one.

@@ -8,6 +8,7 @@ import numpy as np
 
 from compat.migrate.porting.graph import Graph, Node, constant
 from compat.migrate.porting.matching import integers, scalar
+from compat.migrate.porting.simplifying.origins import extent_in
 
 _ELEMENTWISE = {
     "Add": np.add,
@@ -28,9 +29,16 @@ def elements(node: Node) -> list[Node] | None:
 
 
 def is_size_of(size: Node, tensor: Node, axis: int) -> bool:
-    if size.op == "Dim":
-        return size.inputs[0] is tensor and size.attrs["axis"] == axis
-    return size.op == "Const" and scalar(size) == tensor.size(axis)
+    return extent_in(size) == tensor.extent(axis)
+
+
+def reshaped(x: Node, leading: int, trailing: tuple[int, ...]) -> Node:
+    """`x` with so many of its leading axes, and then these."""
+    sizes = [*(_dim(x, axis, "int32") for axis in range(leading)), *map(constant, trailing)]
+    shape = (*(x.size(axis) for axis in range(leading)), *trailing)
+    new = Node("Reshape", [x, _pack(Node("Pack", dtype="int32"), sizes)], {}, "", shape, x.dtype)
+    new.origins = {a: e for a in range(leading) if isinstance(e := x.extent(a), tuple)}
+    return new
 
 
 def by_axis(node: Node, graph: Graph) -> Node | None:
@@ -39,6 +47,9 @@ def by_axis(node: Node, graph: Graph) -> Node | None:
     first = node.inputs[0]
     if node.op == "Dim" and first.size(node.attrs["axis"]) is not None:
         return node.become_constant(first.size(node.attrs["axis"]))
+    if node.op == "Dim":
+        moved = _dim(first, node.attrs["axis"], node.dtype)
+        return node.become("Dim", *moved.inputs, **moved.attrs)
     if node.op == "Rank" and first.shape is not None:
         return node.become_constant(first.rank)
     if node.op == "Shape" and first.shape is not None:
@@ -88,8 +99,11 @@ def _from_one(node: Node, sizes: list[Node]) -> Node | None:
 
 
 def _dim(tensor: Node, axis: int, dtype: str) -> Node:
-    if tensor.size(axis) is not None:
-        return constant(tensor.size(axis), dtype)
+    extent = tensor.extent(axis)
+    if isinstance(extent, int):
+        return constant(extent, dtype)
+    if extent[0].op == "Input":  # A size that is read from any other would keep layers apart.
+        tensor, axis = extent
     return Node("Dim", [tensor], {"axis": axis}, shape=(), dtype=dtype)
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -17,6 +19,8 @@ from compat.migrate.porting.verifying.samples import Sample
 
 TOLERANCE = 1e-4
 
+_LAST_LAYERS = 4
+
 
 def build(source: str, graph: Graph) -> keras.Model:
     """Runs the very text that the user gets, and gives its layers the old weights."""
@@ -27,7 +31,9 @@ def build(source: str, graph: Graph) -> keras.Model:
         by_name = {layer.name: layer for layer in model.layers}
         for layer in {node.layer for node in graph.nodes() if node.op == "Layer"}:
             if layer.weights:
-                by_name[layer.name].set_weights(layer.weights)
+                own = by_name[layer.name].weights[: 1 if layer.lender else None]
+                for weight, value in zip(own, layer.weights, strict=True):
+                    weight.assign(value)
     return model
 
 
@@ -45,10 +51,8 @@ def compare(model: keras.Model, graph: Graph, old: OldGraph, samples: Sequence[S
                     + (place or "Every layer with weights agrees, so the cause comes after them.")
                 )
     # Classes, or outputs that are saturated, can agree although the layers do not.
-    is_coarse = all(
-        each.dtype.kind != "f" or len(np.unique(each)) < 3 for each in samples[0].outputs
-    )
-    if is_coarse and (place := _first_to_differ(model, graph, old, samples[0])):
+    if place := _first_to_differ(model, graph, old, samples[0], _LAST_LAYERS):
+        place = _first_to_differ(model, graph, old, samples[0]) or place
         raise PortError(f"The new model is not the old graph, although the outputs agree. {place}")
     return largest
 
@@ -56,7 +60,9 @@ def compare(model: keras.Model, graph: Graph, old: OldGraph, samples: Sequence[S
 @contextlib.contextmanager
 def _reported(step: str) -> Iterator[None]:
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
     except Exception as error:  # Keras and its backend raise many kinds.
         raise PortError(
             f"The new model cannot be {step}: {type(error).__name__}: {error}"
@@ -91,16 +97,24 @@ def _how(new: np.ndarray, old: np.ndarray) -> str:
     return "has other values" if np.isinf(gap) else f"differs by {gap:.1e} of its range"
 
 
-def _first_to_differ(model: keras.Model, graph: Graph, old: OldGraph, sample: Sample) -> str:
-    nodes = [n for n in graph.nodes() if n.op == "Layer" and n.layer.weights and n.name]
-    names = [node.layer.name for node in nodes]
-    nodes = [node for node in nodes if names.count(node.layer.name) == 1]
+def _first_to_differ(
+    model: keras.Model, graph: Graph, old: OldGraph, sample: Sample, last: int = 0
+) -> str:
+    """Looks at so many of the last layers with weights, or at all."""
+    nodes = [n for n in graph.nodes() if n.op == "Layer" and n.layer.weights]
+    calls = collections.Counter(node.layer for node in nodes)
+    nodes = [n for n in nodes if calls[n.layer] == 1 and n.name and not n.layer.lender]
+    nodes = [node for node in nodes if node.layer.kind != "Weight"][-last:]
+    outputs = {node: model.get_layer(node.layer.name).output for node in nodes}
+    nodes = [node for node in nodes if keras.backend.is_keras_tensor(outputs[node])]
     if not nodes:
         return ""
-    taps = [model.get_layer(node.layer.name).output for node in nodes]
-    probe = keras.Model(model.input, [*taps, *model.outputs])
+    with _reported("run"):
+        probe = keras.Model(model.input, [*(outputs[node] for node in nodes), *model.outputs])
     agreed = "the inputs"
     for node, new, wanted in zip(nodes, _run(probe, sample), _old_values(nodes, old, sample)):
+        if wanted is not None and wanted.ndim != new.ndim and wanted.size == new.size:
+            wanted = wanted.reshape(new.shape)  # The old graph had flattened it.
         if wanted is not None and _difference(new, wanted) > TOLERANCE:
             return (
                 f"The first layer that differs is {node.layer.name} ({node.layer.kind}, once "
@@ -115,7 +129,7 @@ def _old_values(nodes: list[Node], old: OldGraph, sample: Sample) -> list[np.nda
     """None stands for a tensor in a branch that is not taken."""
     try:
         return [*old.run(sample.inputs, [node.name for node in nodes])]
-    except (tf.errors.OpError, ValueError):
+    except (tf.errors.OpError, KeyError, ValueError):
         halves = (nodes[: len(nodes) // 2], nodes[len(nodes) // 2 :])
         return (
             [v for half in halves for v in _old_values(half, old, sample)] if halves[0] else [None]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import os
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,8 +23,21 @@ Given: TypeAlias = "PathLike | Mapping[str, np.ndarray] | Sequence[np.ndarray]"
 
 _BATCHES = (3, 2)
 # For axes of unknown size: the two extents of the first batch, which the second takes swapped.
-_EXTENTS = ((16, 32), (64, 96), (224, 256), (8, 8), (32, 32), (224, 224), (33, 33), (1, 1))
-_REARRANGING = ("Cast", "ExpandDims", "Maximum", "Reshape", "Squeeze", "StridedSlice", "Transpose")
+_IMAGES = ((16, 32), (64, 96), (224, 256), (8, 8), (32, 32), (224, 224), (33, 33), (1, 1))
+_SEQUENCES = ((7, 12), (4, 6), (32, 48), (256, 512), (1, 1))
+_Limits: TypeAlias = dict[Node, list[tuple[int, int | None]]]
+_REARRANGING = (
+    "Cast",
+    "ConcatV2",
+    "ExpandDims",
+    "Maximum",
+    "SelectV2",
+    "Slice",
+    "Reshape",
+    "Squeeze",
+    "StridedSlice",
+    "Transpose",
+)
 
 
 @dataclass
@@ -79,24 +93,30 @@ def from_user(arrays: Sequence[np.ndarray], graph: Graph, old: OldGraph) -> list
     return samples
 
 
-def generated(graph: Graph, old: OldGraph) -> list[Sample]:
+def generated(graph: Graph, old: OldGraph, limits: _Limits) -> list[Sample]:
     """Tries sizes and ranges until the old graph takes them."""
-    has_extents = any(None in (node.shape or ())[1:] for node in graph.inputs)
+    varying = [node for node in graph.inputs if None in (node.shape or ())[1:]]
     has_batch = any(node.rank > 0 and node.size(0) is None for node in graph.inputs)
+    choices = _IMAGES if any(node.rank > 3 for node in varying) else _SEQUENCES
     cause = ""
-    for extents in _EXTENTS if has_extents else _EXTENTS[:1]:
+
+    def drawn(sizes: tuple[int, ...], is_positive: bool) -> Sample:
+        random = np.random.default_rng(sizes[0])
+        inputs = [_draw(n, limits[n], sizes, is_positive, random) for n in graph.inputs]
+        return Sample(inputs, old.run(inputs))
+
+    for extents in choices if varying else choices[:1]:
         for is_positive in (False, True):
-            random = np.random.default_rng(0)
-            batches = [
-                list(_draw(graph, (batch, *extents[::step]), is_positive, random))
-                for batch, step in zip(_BATCHES[: 1 + (has_batch or has_extents)], (1, -1))
-            ]
+            batches = zip(_BATCHES[: 1 + bool(has_batch or varying)], (extents, extents[::-1]))
             try:
-                samples = [Sample(batch, old.run(batch)) for batch in batches]
+                samples = [drawn((batch, *sizes), is_positive) for batch, sizes in batches]
             except tf.errors.OpError as error:
                 cause = _cause(error)
                 break
             if all(map(_is_telling, samples)):
+                with contextlib.suppress(tf.errors.OpError):  # Strides treat odd sizes otherwise.
+                    odd = (1, extents[0] + 1, extents[1] + 3)
+                    samples += [drawn(odd, is_positive)] if varying else []
                 return samples
             cause = "it gives NaN or nothing"
     raise UsageError(
@@ -114,39 +134,44 @@ def _is_telling(sample: Sample) -> bool:
 
 
 def _draw(
-    graph: Graph, sizes: tuple[int, ...], is_positive: bool, random: np.random.Generator
-) -> Iterator[np.ndarray]:
+    node: Node,
+    limits: list[tuple[int, int | None]],
+    sizes: tuple[int, ...],
+    is_positive: bool,
+    random: np.random.Generator,
+) -> np.ndarray:
+    unknown = (*sizes, *[sizes[1]] * node.rank) if node.rank > 3 else (sizes[0], *[sizes[1]] * 2)
+    shape = [unknown[i] if size is None else size for i, size in enumerate(node.shape or ())]
+    if node.dtype.startswith("float"):
+        floats = random.uniform(0.05, 1, shape) if is_positive else random.normal(size=shape)
+        return np.asarray(floats, node.dtype)
+    limits = limits or [(0, 256 if node.dtype == "uint8" else 2)]
+    low, high = max(low for low, _ in limits), min(high or sizes[1] + 1 for _, high in limits)
+    return np.asarray(random.integers(min(low, high - 1), high, shape)).astype(node.dtype)
+
+
+def limits(graph: Graph) -> _Limits:
+    """The integers that each input's uses allow. None stands for the number of steps."""
     users = collections.defaultdict(list)
     for node in graph.nodes():
         for each in node.inputs:
             users[each].append(node)
-    for node in graph.inputs:
-        unknown = (
-            (*sizes, *[sizes[1]] * node.rank) if node.rank > 3 else (sizes[0], *[sizes[1]] * 2)
-        )
-        shape = [unknown[i] if size is None else size for i, size in enumerate(node.shape or ())]
-        value: np.ndarray
-        if node.dtype.startswith("float"):
-            value = random.uniform(0.05, 1, shape) if is_positive else random.normal(size=shape)
-        else:
-            ranges = list(_ranges(node, users, sizes[1])) or [
-                (0, 256 if node.dtype == "uint8" else 2)
-            ]
-            value = random.integers(max(r[0] for r in ranges), min(r[1] for r in ranges), shape)
-        yield np.asarray(value).astype(node.dtype)
+    return {node: list(_ranges(node, users)) for node in graph.inputs}
 
 
-def _ranges(node: Node, users: Mapping[Node, list[Node]], steps: int) -> Iterator[tuple[int, int]]:
-    """The integers that each use allows: ids of a table, classes, or lengths."""
+def _ranges(node: Node, users: Mapping[Node, list[Node]]) -> Iterator[tuple[int, int | None]]:
+    """Ids of a table, classes, or lengths."""
     for user in users[node]:
         if user.is_layer("Embedding"):
             yield 0, user.layer.arguments["input_dim"]
         elif user.is_layer("SequenceMask") and user.inputs[0] is node:
-            yield 1, (user.size(1) or steps) + 1
+            yield 1, (steps := user.size(1)) and steps + 1
+        elif user.op == "Less" and user.inputs[1] is node:  # `sequence_mask`
+            yield 1, (steps := user.size(-1)) and steps + 1
         elif user.op == "OneHot":
             yield 0, int(scalar(user.inputs[1]) or 2)
         elif user.op in ("Gather", "GatherV2") and user.inputs[1] is node:
             axis = int(scalar(user.inputs[2]) or 0) if user.op == "GatherV2" else 0
             yield 0, user.inputs[0].size(axis) or 1
         elif user.op in _REARRANGING and user.dtype.startswith(("int", "uint")):
-            yield from _ranges(user, users, steps)
+            yield from _ranges(user, users)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from compat.migrate.porting.graph import Code
@@ -22,12 +22,16 @@ class Loop:
     slot: int
     header: str
     values: dict[str, object]
-    name: Code | str
+    name: str
 
 
 def loop_at(
-    body: Sequence[Statement], start: int, uses: collections.Counter[Statement]
+    body: Sequence[Statement],
+    start: int,
+    uses: collections.Counter[Statement],
+    taken: Collection[str],
 ) -> Loop | None:
+    """`taken` are the words that the loop's variables must not hide."""
     first = body[start]
     members, slot = [first], -1
     for each in body[start + 1 :] if first.kind != "op" else ():
@@ -37,46 +41,37 @@ def loop_at(
         expected = [*first.inputs[:slot], members[-1], *first.inputs[slot + 1 :]]
         if each.inputs != expected or uses[members[-1]] > 1:
             break
+        if first.name and not _counted([*members, each]):
+            break
         members.append(each)
-    if len(members) < 3:
-        return None
     columns = {
         key: column
         for key in first.values
         if len(set(map(text_of, column := [each.values[key] for each in members]))) > 1
     }
-    labels = [names.flat(each.name) for each in members]
-    counted = _counted(labels) if first.name else None
-    if first.name and not counted:
-        columns = {"name": list(labels), **columns}
+    if len(members) < 2 + len(columns) + (first.kind == "layer" and not columns):
+        return None
+    words = {key: names.unique(key, taken) for key in columns}
+    name, begin = _counted(members) or ("", 0)
     rows = list(zip(*columns.values())) if len(columns) > 1 else next(iter(columns.values()), [])
-    words, table = ", ".join(columns), text_of(rows)
-    if counted and columns:
-        header = (
-            f"for index, ({words}) in enumerate({table}{f', {counted[1]}' * bool(counted[1])}):"
-        )
-        header = header.replace(f"({words})", words, len(columns) == 1)
-    elif counted:
-        begin = f"{counted[1]}, " * bool(counted[1])
-        header = f"for index in range({begin}{counted[1] + len(members)}):"
+    listed, table = ", ".join(words.values()), text_of(rows)
+    if name and columns:
+        listed = f"({listed})" if len(columns) > 1 else listed
+        header = f"for index, {listed} in enumerate({table}{f', {begin}' * bool(begin)}):"
+    elif name:
+        header = f"for index in range({f'{begin}, ' * bool(begin)}{begin + len(members)}):"
     else:
-        header = f"for {words} in {table}:" if columns else f"for _ in range({len(members)}):"
-    values: dict[str, object] = {
-        key: Code(key) if key in columns else value for key, value in first.values.items()
-    }
-    return Loop(
-        members, slot, header, values, counted[0] if counted else first.name and Code("name")
-    )
+        header = f"for {listed} in {table}:" if columns else f"for _ in range({len(members)}):"
+    values = {key: Code(words[key]) if key in words else v for key, v in first.values.items()}
+    return Loop(members, slot, header, values, name)
 
 
-def _counted(labels: list[str]) -> tuple[Code, int] | None:
-    """An f-string that gives the labels as `index` counts up, and the first index."""
+def _counted(members: Sequence[Statement]) -> tuple[str, int] | None:
+    """The members' names with a field for `index`, and the first index."""
+    labels = [names.flat(each.name) for each in members]
     for number in re.finditer(r"\d+", labels[0]):
-        before, after, first = (
-            labels[0][: number.start()],
-            labels[0][number.end() :],
-            int(number[0]),
-        )
+        before, after = labels[0][: number.start()], labels[0][number.end() :]
+        first = int(number[0])
         if labels == [f"{before}{first + step}{after}" for step in range(len(labels))]:
-            return Code(f'f"{before}{{index}}{after}"'), first
+            return f"{before}{{index}}{after}", first
     return None

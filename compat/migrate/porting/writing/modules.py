@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 import subprocess
 import sys
@@ -35,20 +36,21 @@ def model_source(program: Program, graph: Graph) -> str:
             if each.layer:
                 each.layer.name = name
     for statement, node in zip(program.outputs, graph.outputs):
-        last = node.name.partition(":")[0].rpartition("/")[2]
-        statement.hint = last if last.islower() and last not in ("add", "mul") else "outputs"
+        statement.hint = names.of_output(graph.labels.get(node.name, node.name), statement)
+    unnamed = [each for each in dict.fromkeys(program.outputs) if each.hint == "outputs"]
+    for number, statement in enumerate(unnamed if unnamed[1:] else [], 1):
+        statement.hint = f"output_{number}"
     reserved = [each.name for each in functions]
     parts = [_function(each, reserved) for each in functions]
     code = "\n\n".join([*parts, _build_model(program, title, reserved)])
-    classes = re.split(r"\n\n\n(?=class )", _resource("support.py.txt"))
-    needed = [
-        each for each in classes if re.search(rf"(?<![\w.]){each[6 : each.index('(')]}\(", code)
-    ]
+    helpers = re.split(r"\n\n\n(?=class |def |@)", _resource("support.py.txt"))
+    used = {node.id for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)}
+    needed = [each for each in helpers if re.findall(r"(?:class|def) (\w+)", each)[0] in used]
     code = "\n\n".join([*needed, code])
     imports = ["import keras", *["import numpy as np"] * bool(re.search(r"\bnp\.", code))]
     if modules := [word for word in ("layers", "ops") if re.search(rf"\b{word}\.", code)]:
         imports.append(f"from keras import {', '.join(modules)}")
-    if FED_RATE in code:
+    if FED_RATE in used:
         imports.append(
             f"\n# The old graph was fed this. Set it before you train.\n{FED_RATE} = 0.0"
         )
@@ -94,11 +96,14 @@ def _function(function: Function, reserved: list[str]) -> str:
     for each in function.inputs:
         is_aside = each.call == "layer" or each.hint.endswith("mask")
         word = (each.hint or each.name.rpartition("/")[2]) if is_aside else "x"
-        word = "y" if word in variables.values() and word == "x" else word
+        if not is_aside:
+            word = next(w for w in "xyzu" if w not in variables.values())
         variables[each] = names.identifier(word, [*taken, *variables.values()])
     result = function.body[-1]
     body = Body(function.body, [result], variables, taken, is_block=True)
-    words = [*variables.values(), *function.parameters, *["name"] * function.is_named]
+    words = [*variables.values(), *(w for w in function.parameters if w not in function.defaults)]
+    words += ["name"] * function.is_named
+    words += [f"{word}={text_of(value)}" for word, value in function.defaults.items()]
     lines = [*body.lines, f"return {body.text(result)}"]
     return f"def {function.name}({', '.join(words)}):\n{_indented(lines)}"
 

@@ -15,17 +15,25 @@ from compat.migrate.porting.simplifying import sizes
 
 @dataclass
 class Expression:
-    """`form` has a numbered field for each of `inputs`, and a named one for each of `values`."""
+    """`form` has a numbered field for each of `inputs`, and a named one for each of `values`.
+
+    It `is_dynamic` if it needs real tensors, and not Keras's symbolic ones.
+    """
 
     form: str
     inputs: list[Node]
     values: dict[str, object] = field(default_factory=dict)
+    is_dynamic: bool = False
 
 
 _SAME_NAME = "Abs Ceil Cos Cosh Erf Exp Expm1 Floor Log Log1p Maximum Minimum Reciprocal Round"
 _SAME_NAME += " Rsqrt Sign Sin Sinh Sqrt Square Tan Equal Greater Less"
 _FUNCTIONS = {op: op.lower() for op in _SAME_NAME.split()} | {
     "Acos": "arccos",
+    "Acosh": "arccosh",
+    "Asinh": "arcsinh",
+    "Atanh": "arctanh",
+    "Inv": "reciprocal",
     "Add": "add",
     "Asin": "arcsin",
     "Atan": "arctan",
@@ -68,7 +76,6 @@ _REDUCTIONS = ("All", "Any", "Max", "Mean", "Min", "Prod", "Sum")
 _WITH_CONSTANTS = {
     "ArgMax": ("ops.argmax({0}, axis={axis})", "axis"),
     "ArgMin": ("ops.argmin({0}, axis={axis})", "axis"),
-    "ExpandDims": ("ops.expand_dims({0}, {axis})", "axis"),
     "Pad": ("ops.pad({0}, {pads})", "pads"),
     "PadV2": ("ops.pad({0}, {pads}, constant_values={fill})", "pads fill"),
     "ReverseV2": ("ops.flip({0}, {axis})", "axis"),
@@ -76,6 +83,7 @@ _WITH_CONSTANTS = {
 }
 _FORMS = {
     "BroadcastTo": "ops.broadcast_to({0}, {1})",
+    "L2Loss": "ops.sum(ops.square({0})) / 2",
     "Erfc": "1 - ops.erf({0})",
     "Range": "ops.arange({0}, {1}, {2})",
     "SquaredDifference": "ops.square(ops.subtract({0}, {1}))",
@@ -91,6 +99,8 @@ def expression(node: Node) -> Expression | None:
         return None
     if op in _WRITERS:
         return _WRITERS[op](node)
+    if op == "Div":
+        op = "RealDiv" if node.dtype.startswith("float") else op
     if op in _OPERATORS and not (inputs[0].op == "Const" and inputs[0].rank):
         return Expression(f"{{0}} {_OPERATORS[op]} {{1}}", inputs)
     if op in _FUNCTIONS:
@@ -141,14 +151,24 @@ def _reduction(node: Node) -> Expression | None:
 
 @_writes("AddN", "BiasAdd")
 def _sum(node: Node) -> Expression | None:
-    if node.attrs.get("data_format") == "NCHW":
-        return None
+    if node.attrs.get("data_format") == "NCHW" and node.rank > 2:
+        return Expression(f"{{0}} + {{1}}[:{', None' * (node.rank - 2)}]", node.inputs)
     return Expression(_fields(node.inputs).replace(",", " +"), node.inputs)
 
 
 @_writes("Cast")
 def _cast(node: Node) -> Expression:
     return Expression(f"ops.cast({{0}}, {node.dtype!r})", node.inputs)
+
+
+@_writes("ExpandDims")
+def _expand(node: Node) -> Expression | None:
+    axis = integers(node.inputs[1])
+    return (
+        Expression("ops.expand_dims({0}, {axis})", node.inputs[:1], {"axis": axis[0]})
+        if axis
+        else None
+    )
 
 
 @_writes("Fill")
@@ -246,11 +266,53 @@ def _mirror(node: Node) -> Expression | None:
     return Expression("ops.pad({0}, {pads}, mode={mode})", node.inputs[:1], values)
 
 
-@_writes("Cumsum")
-def _cumsum(node: Node) -> Expression | None:
-    if node.attrs["exclusive"] or node.attrs["reverse"] or scalar(node.inputs[1]) is None:
+@_writes("Cumprod", "Cumsum")
+def _running(node: Node) -> Expression | None:
+    if scalar(node.inputs[1]) is None or (node.attrs["exclusive"] and node.op == "Cumprod"):
         return None
-    return Expression("ops.cumsum({0}, {axis})", node.inputs[:1], {"axis": scalar(node.inputs[1])})
+    flip = "ops.flip({}, {{axis}})" if node.attrs["reverse"] else "{}"
+    form = flip.format(f"ops.{node.op.lower()}({flip.format('{0}')}, {{axis}})")
+    form += " - {0}" * node.attrs["exclusive"]
+    return Expression(form, node.inputs[:1], {"axis": scalar(node.inputs[1])})
+
+
+@_writes("DepthToSpace", "SpaceToDepth")
+def _shuffle(node: Node) -> Expression | None:
+    function = "depth_to_space" if node.op == "DepthToSpace" else "space_to_depth"
+    found = Expression(
+        f"{function}({{0}}, {{size}})", node.inputs, {"size": node.attrs["block_size"]}, True
+    )
+    return found if node.attrs["data_format"] == "NHWC" else None
+
+
+@_writes("GatherNd")
+def _gather_nd(node: Node) -> Expression | None:
+    """Takes from the leading axes put into one."""
+    x, indices = node.inputs
+    depth, rest = indices.size(-1), (x.shape or (None,))[indices.size(-1) or 0 :]
+    if not depth or None in rest:
+        return None
+    position = "{1}[..., 0]"
+    for axis in range(1, depth):
+        position = f"({position} * ops.shape({{0}})[{axis}] + {{1}}[..., {axis}])"
+    form = f"ops.take(ops.reshape({{0}}, {(-1, *rest)}), {position}, axis=0)"
+    return Expression(form, node.inputs, is_dynamic=x.op != "Const")
+
+
+@_writes("MatrixBandPart")
+def _band(node: Node) -> Expression | None:
+    below, above = map(scalar, node.inputs[1:])
+    if below is None or above is None:
+        return None
+    form = f"ops.triu({{0}}{f', {-below}' * bool(below)})" if below >= 0 else "{0}"
+    form = f"ops.tril({form}{f', {above}' * bool(above)})" if above >= 0 else form
+    return Expression(form, node.inputs[:1])
+
+
+@_writes("TopKV2")
+def _top(node: Node) -> Expression | None:
+    k = scalar(node.inputs[1])
+    return None if k is None else Expression("ops.top_k({0}, {k})", node.inputs[:1], {"k": k})
 
 
 @_writes("Split", "SplitV")
@@ -274,7 +336,9 @@ def _item(node: Node) -> Expression | None:
         before = ":, " * (whole.attrs["axis"] % whole.inputs[0].rank)
         return Expression(f"{{0}}[{before}{{step}}]", whole.inputs, {"step": index})
     return (
-        Expression(f"{{0}}[{index}]", [whole]) if whole.op in ("Layer", "Split", "SplitV") else None
+        Expression(f"{{0}}[{index}]", [whole])
+        if whole.op in ("Layer", "Split", "SplitV", "TopKV2")
+        else None
     )
 
 
@@ -308,7 +372,9 @@ def _slice(node: Node) -> Expression | None:
             parts.append(f"{first}:{'' if 'end' in has else text(stop)}{stride}")
     while len(parts) > 1 and parts[-1] == ":" and "..." not in parts:
         parts.pop()
-    return Expression(f"{{0}}[{', '.join(parts)}]", inputs)
+    if len(parts) == 1 and not parts[0].lstrip("-").isdecimal():
+        parts.append("...")  # A symbolic tensor takes a number or a tuple.
+    return Expression(f"{{0}}[{', '.join(parts)}]", inputs, is_dynamic=len(inputs) > 1)
 
 
 def array(node: Node) -> object:

@@ -8,12 +8,17 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 
 from compat.migrate.porting.graph import Code
-from compat.migrate.porting.writing import loops, names
+from compat.migrate.porting.writing import cuts, loops, names
 from compat.migrate.porting.writing.operations import text_of
 from compat.migrate.porting.writing.statements import Statement
 
 _LONGEST_NESTED = 64
-_POSITIONAL = "filters kernel_size units rate input_dim output_dim pool_size layer shape combiner"
+_POSITIONAL = (
+    "filters kernel_size units rate input_dim output_dim pool_size layer shape combiner cell "
+    "cropping stddev target_shape"
+)
+_LETTERS = "yzuvw"
+_REARRANGING = ("ops.reshape", "ops.transpose", "layers.Reshape", "layers.Dropout", "ops.softmax")
 _DEFAULTS = {
     "axis": -1,
     "depth_multiplier": 1,
@@ -25,9 +30,6 @@ _DEFAULTS = {
     "trainable": True,
     "use_bias": True,
 }
-_NAMED_BY_TENSORFLOW = re.compile(
-    r"(dense|conv\w*|batch_norm\w*|layer_norm\w*|fully_connected|\w+_cell)(_\d+)?"
-)
 
 
 class Body:
@@ -51,20 +53,20 @@ class Body:
     ) -> None:
         self.lines: list[str] = []
         self._texts = dict(variables)
-        self._reserved, self._is_block = (
-            {*reserved, *_POSITIONAL.split(), *_DEFAULTS, "strides"},
-            is_block,
-        )
+        self._is_block = is_block
+        self._reserved = set(reserved)
+        self._statements = statements
         self._uses = collections.Counter([*(i for s in statements for i in s.inputs), *results])
         self._user = {each: statement for statement in statements for each in statement.inputs}
         self._results = results
         self._left = collections.Counter(self._uses)
         self._holders = {word: each for each, word in variables.items()}
         self._nested: set[Statement] = set()
-        self._kept = set() if is_block else set(variables)
+        self._kept = {each for each in variables if not is_block or each.call == "layer"}
+        self._kept |= {each for each in statements if each.kind == "layer" and each.call is None}
         index = 0
         while index < len(statements):
-            loop = loops.loop_at(statements, index, self._uses)
+            loop = loops.loop_at(statements, index, self._uses, {*reserved, *self._holders})
             if loop:
                 self._loop(loop)
             else:
@@ -75,17 +77,27 @@ class Body:
         return self._texts[statement]
 
     def _statement(self, statement: Statement, following: Sequence[Statement]) -> None:
-        text = self._expression(statement, statement.values, self._name(statement))
+        if statement in self._texts:
+            return
+        text = self._expression(statement, statement.values, names.flat(statement.name))
         is_result = statement in self._results
-        is_nestable = statement.kind == "op" and statement.hint != "call"
+        is_nestable = statement.kind == "op" and statement.hint != "call" and not is_result
+        items = (
+            {s.item: s for s in self._statements if s.inputs == [statement]}
+            if statement.parts
+            else {}
+        )
         if self._is_block and is_result and not following:
             self._texts[statement] = text
-        elif (
-            is_nestable
-            and not is_result
-            and self._uses[statement] == 1
-            and self._fits(statement, text)
-        ):
+        elif items and None not in items and len(items) == self._uses[statement]:
+            freed, words = self._release(statement), []
+            for index, hint in enumerate(statement.parts):
+                if item := items.get(index):
+                    item.hint = item.hint if item in self._results else hint
+                words.append(self._assign(item, freed * (not hint)) if item else "_")
+                freed = [word for word in freed if word not in words]
+            self.lines.append(f"{', '.join(words)} = {text}")
+        elif is_nestable and self._uses[statement] == 1 and self._fits(statement, text):
             self._texts[statement] = text
             self._nested.add(statement)
         else:
@@ -95,8 +107,10 @@ class Body:
         user = self._user[statement]
         if re.fullmatch(r"\w+\[[^\]]*\]", text):
             return True
-        if user.kind != "op" or user.hint == "call":
-            return user.kind == "layer" and len(text) < 16
+        if user.kind != "op" or user.hint == "call" or "Dynamic" in user.form + text:
+            return (
+                user.kind == "layer" and bool(re.fullmatch(r"\w+ \+ \w+", text)) and len(text) < 12
+            )
         others = [self._texts.get(each, "x") for each in user.inputs if each is not statement]
         return len(text) + len(user.form) + sum(map(len, others)) <= _LONGEST_NESTED
 
@@ -117,14 +131,9 @@ class Body:
         inputs = [
             word if i == loop.slot else self._texts[each] for i, each in enumerate(first.inputs)
         ]
-        name = loop.name
-        if self._is_block and name:
-            inner = "{suffix}" if name == "name" else name[2:-1]
-            name = Code(f'f"{{name}}_{inner}"')
-            loop.header = loop.header.replace("for name", "for suffix", 1)
         self.lines += [
             loop.header,
-            f"    {word} = {self._expression(first, loop.values, name, inputs)}",
+            f"    {word} = {self._expression(first, loop.values, loop.name, inputs)}",
         ]
         for each in (e for m in loop.members for i, e in enumerate(m.inputs) if i != loop.slot):
             self._left[each] -= 1
@@ -145,34 +154,63 @@ class Body:
             w for w, each in self._holders.items() if self._left[each] > 0 or each in self._kept
         }
         busy |= self._reserved
-        scope = names.snake(statement.name.rpartition("/")[2])
-        hint = statement.hint * (statement.hint != "call")
-        if statement.kind == "layer" and not (
-            statement.call and _NAMED_BY_TENSORFLOW.fullmatch(scope)
-        ):
-            hint = hint or scope or "mask" * ("Mask" in statement.form)
-        is_stream = "x" in freed or ("x" not in busy and not self._is_aside(statement))
-        if statement.hint and statement in self._results and statement.hint != "call":
-            word = names.identifier(statement.hint, busy)
-        elif is_stream:
-            word = "x"
-        elif freed and freed[0] not in busy:
+        freed = [word for word in freed if word not in busy]
+        hint = self._hint(statement)
+        if hint and (statement in self._results or not freed or statement.kind != "op"):
+            word = names.identifier(hint, busy, "y")
+        elif freed and self._goes_on(statement, freed[0]):
             word = freed[0]
         elif hint:
             word = names.identifier(hint, busy, "y")
+        elif "x" not in busy and not self._is_aside(statement):
+            word = "x"
         else:
-            word = next((w for w in "yzuvw" if w not in busy), "") or names.unique("y", busy)
+            letters = [w for w in (*freed, *_LETTERS) if w in _LETTERS and w not in busy]
+            word = letters[0] if letters else names.unique("y", busy)
         self._holders[word], self._texts[statement] = statement, word
         return word
+
+    def _hint(self, statement: Statement) -> str:
+        """A word for the value, where there is a better one than a letter."""
+        if statement.hint and statement.hint != "call":
+            return statement.hint
+        if any(each.hint == "scores" for each in statement.inputs if each in self._nested):
+            statement.hint = "scores"
+            return statement.hint
+        scope = statement.name.rpartition("/")[2]
+        if self._is_aside(statement):
+            return names.snake(scope) or "mask"
+        if statement.kind != "call" and not statement.form.startswith(
+            ("layers.Dense", "layers.Conv")
+        ):
+            return ""
+        if not scope.isalpha() or names.BY_TENSORFLOW.fullmatch(scope) or cuts.is_norm(statement):
+            return ""
+        user = self._user.get(statement)
+        while user and len(user.inputs) == 1 and (not user.name or cuts.is_norm(user)):
+            user = self._user.get(user)
+        is_a_branch = self._uses[statement.inputs[0]] > 1 and user and len(user.inputs) > 1
+        return names.snake(scope) if is_a_branch else ""
+
+    def _goes_on(self, statement: Statement, word: str) -> bool:
+        """Whether the value is still what its input's variable says."""
+        if len(word) == 1 or statement.kind == "call":
+            return False
+        if word == "scores":
+            return "matmul" not in statement.form and not statement.name
+        is_kept = statement.form.startswith(_REARRANGING) or cuts.is_norm(statement)
+        return is_kept or word.endswith(statement.hint or "-")
 
     def _is_aside(self, statement: Statement) -> bool:
         """Whether it is a layer that is called later, a weight, or a mask."""
         is_mask = statement.hint.endswith("mask") or statement.form in ("SequenceMask", "Weight")
         return is_mask or (statement.kind == "layer" and statement.call is None)
 
-    def _name(self, statement: Statement) -> str:
-        name = names.flat(statement.name)
-        return Code(f'f"{{name}}_{name}"') if name and self._is_block else name
+    def _name(self, name: str) -> str:
+        """`name` has only letters, digits and underscores, and perhaps a loop's field."""
+        if self._is_block:
+            return "name" if name == names.SAME else f'f"{{name}}_{name}"'
+        return f'f"{name}"' if "{" in name else repr(name)
 
     def _expression(
         self,
@@ -182,16 +220,22 @@ class Body:
         inputs: Sequence[str] | None = None,
     ) -> str:
         inputs = [f"({text})" for text in inputs or map(self.text, statement.inputs)]
-        named = [f"name={text_of(name)}"] if name else []
+        named = [f"name={self._name(name)}"] if name else []
         if statement.kind == "op":
             fields = {key: f"({text_of(value)})" for key, value in values.items()}
             text = statement.form.format(*inputs, **fields)
         elif statement.kind == "call":
-            listed = [f"{key}={text_of(value)}" for key, value in values.items()]
-            if all(isinstance(value, Code) for value in values.values()):
-                listed = list(map(text_of, values.values()))
+            listed = [text_of(v) for key, v in values.items() if key not in statement.defaults]
+            keys = [key for key in values if key not in statement.defaults]
+            if not set(keys) <= {"filters", "kernel_size", "units"} and listed != keys:
+                listed = [f"{key}={text}" for key, text in zip(keys, listed)]
+            listed += [
+                f"{k}={text_of(values[k])}" for k, v in statement.defaults.items() if values[k] != v
+            ]
             text = f"{statement.form}({', '.join([*inputs, *listed, *named])})"
         else:
+            if statement.form == "TiedDense":
+                values = {**values, "layer": Code(inputs[1])}
             text = f"{statement.form}({', '.join([*_arguments(statement.form, values), *named])})"
             text += "" if statement.call is None else f"({statement.call.format(*inputs)})"
         return ast.unparse(ast.parse(text))

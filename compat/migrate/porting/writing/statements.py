@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import collections
-import shlex
 from dataclasses import dataclass, field
 
 from compat.migrate.porting.graph import Graph, Layer, Node, ancestors, count_uses
 from compat.migrate.porting.report import PortError
-from compat.migrate.porting.writing import operations
+from compat.migrate.porting.writing import operations, refusals
 from compat.migrate.porting.writing.operations import Expression
 
 OWN_LAYERS = (
     "BatchStatistics",
     "Combine",
+    "CropLike",
     "InTraining",
     "LocalResponseNorm",
     "Resize",
     "ReverseSequence",
     "SequenceMask",
+    "TiedDense",
     "Weight",
 )
 _SIZE_OPS = ("Add", "Cast", "FloorDiv", "FloorMod", "Mul", "Pack", "Sub")
@@ -37,6 +38,10 @@ class Statement:
         call: For a layer, the arguments of its call, or None if it is only being constructed.
         name: The scope of a layer or a call, with slashes. Without one, Keras names the layer.
         members: For a call, the statements that it stands for.
+        defaults: For a call, the values that need not be passed.
+        place: The old op's name, which tells where its author's blocks end.
+        parts: If it returns several tensors, a word for each.
+        item: If it only picks one of its input's `parts`, which.
     """
 
     kind: str  # input, op, layer or call
@@ -48,6 +53,10 @@ class Statement:
     layer: Layer | None = None
     members: list[Statement] = field(default_factory=list)
     hint: str = ""
+    defaults: dict[str, object] = field(default_factory=dict)
+    place: str = ""
+    parts: tuple[str, ...] = ()
+    item: int | None = None
 
 
 @dataclass
@@ -86,6 +95,7 @@ class _Writer:
         self._mirrors = self._written_nodes()
         nodes = [node for node in self._mirrors if node.op == "Layer"]
         self._calls = collections.Counter(node.layer for node in nodes)
+        self._calls.update(node.layer.lender for node in nodes if node.layer.lender)
 
     def _written_nodes(self) -> dict[Node, Expression]:
         """The expression of each node that is needed once shapes have become constants."""
@@ -99,11 +109,12 @@ class _Writer:
                     failed.add(node)
                 else:
                     written[node] = found
-                    node.inputs = found.inputs
                     stack += found.inputs
         for node in self._graph.nodes():
             if node in failed:
-                raise PortError(_cannot_write(node, self._graph))
+                raise PortError(refusals.explain(node, self._graph))
+        for node, found in written.items():
+            node.inputs = found.inputs
         return written
 
     def order(self) -> list[Node]:
@@ -115,17 +126,25 @@ class _Writer:
             if (node.op == "Layer" and node.layer.weights) or not learnt.isdisjoint(node.inputs):
                 learnt.add(node)
         early = [node for node in nodes if node not in learnt and uses[node] > 2]
-        return ancestors([*early, *self._graph.outputs])
+        items = collections.defaultdict(list)
+        for node in (each for each in nodes if each.op == "Item" and _parts(each.inputs[0])):
+            items[node.inputs[0]].append(node)
+        ordered = ancestors([*early, *self._graph.outputs])
+        return [each for node in ordered for each in (node, *items[node])]
 
     def statement(self, node: Node) -> Statement:
         if node not in self._done:
-            self._done[node] = self._new(node)
+            self._done[node] = made = self._new(node)
+            made.place, made.parts = node.name.partition(":")[0], _parts(node)
+            if node.op == "Item" and _parts(node.inputs[0]) and "index" in node.attrs:
+                made.item = node.attrs["index"]
         return self._done[node]
 
     def _new(self, node: Node) -> Statement:
         if node.op == "Input":
             values: dict[str, object] = {"shape": node.shape, "dtype": node.dtype}
-            return Statement("input", "", values=values, name=node.name.partition(":")[0])
+            name = self._graph.labels.get(node.name, node.name.partition(":")[0])
+            return Statement("input", "", values=values, name=name)
         found = self._mirrors[node]
         inputs = [self.statement(each) for each in found.inputs]
         if node.op != "Layer":
@@ -135,7 +154,10 @@ class _Writer:
         layer = node.layer
         kind = layer.kind if layer.kind in OWN_LAYERS else f"layers.{layer.kind}"
         new = Statement("layer", kind, inputs, dict(layer.arguments), found.form, layer.name, layer)
-        if self._calls[layer] > 1 and layer.weights:
+        if layer.lender:
+            new.values = {"layer": None, **new.values}
+            new.inputs.append(self._done[layer.lender])
+        elif self._calls[layer] > 1 and layer.weights:
             if layer not in self._done:
                 new.inputs, new.call, self._done[layer] = [], None, new
                 self.shared.append(new)
@@ -164,7 +186,15 @@ class _Writer:
         """Writes constants and sizes in place. Sizes that are unknown need a `Dynamic` layer."""
         tensors: list[Node] = []
         values = dict(found.values)
-        dynamic = any(each in self._sizes for each in found.inputs)
+        shapes = (
+            found.inputs if node.op == "Range" else found.inputs[_SHAPE_INPUT.get(node.op, 9) :][:1]
+        )
+        if by_value := [each for each in shapes if each.op != "Const" and each not in self._sizes]:
+            self._graph.note(
+                f"The shape of {node.name} depends on an input's values. On JAX, compile the model "
+                "with run_eagerly=True."
+            )
+        dynamic = bool(by_value) or found.is_dynamic or not self._sizes.isdisjoint(found.inputs)
 
         def text(each: Node, is_shape: bool = False) -> str:
             if each.op == "Const":
@@ -173,7 +203,7 @@ class _Writer:
                 return f"{{{key}}}"
             if each not in self._sizes:
                 tensors.extend([] if each in tensors else [each])
-                return f"t{tensors.index(each)}" if dynamic else f"{{{tensors.index(each)}}}"
+                return _word(tensors.index(each)) if dynamic else f"{{{tensors.index(each)}}}"
             parts = [text(part) for part in each.inputs]
             if each.op == "Dim":
                 return f"ops.shape({parts[0]})[{each.attrs['axis']}]"
@@ -187,7 +217,7 @@ class _Writer:
             return Expression(form, tensors, values)
         if node.shape is None:
             return None
-        words = ", ".join(f"t{index}" for index in range(len(tensors)))
+        words = ", ".join(map(_word, range(len(tensors))))
         fields = ", ".join(f"{{{index}}}" for index in range(len(tensors)))
         dtype = f", {node.dtype!r}" * (node.dtype != "float32")
         form = f"Dynamic(lambda {words}: {form}, {{result}}{dtype})({fields})"
@@ -208,43 +238,20 @@ def _as_own_layer(node: Node) -> None:
         node.become("Layer", *node.inputs, layer=Layer("ReverseSequence", {}))
 
 
+def _word(index: int) -> str:
+    return "abcdefgh"[index] if index < 8 else f"t{index}"
+
+
 def _hint(node: Node) -> str:
-    hints = {
-        "Softmax": "probabilities",
-        "Split": "parts",
-        "SplitV": "parts",
-        "Bucketize": "buckets",
-    }
-    return hints.get(node.op, "")
+    if node.op == "MatMul" and node.rank > 2 and node.attrs.get("adj_y"):
+        return "scores"
+    return {"Split": "parts", "SplitV": "parts", "Bucketize": "buckets"}.get(node.op, "")
 
 
-def _cannot_write(node: Node, graph: Graph) -> str:
-    culprit = node.inputs[0] if node.op == "Item" else node
-    loop = next((n for n in ancestors([node]) if n.op == "Loop"), None)
-    what = "a while loop" if loop else f"the op {culprit.op}"
-    place = (loop or culprit).name.partition(":")[0]
-    inside = {n for n in ancestors([node]) if n.op in ("Carried", "Loop") or "TensorArray" in n.op}
-    data: set[Node] = set()
-    for each in ancestors([node]):
-        inside |= {each} if not inside.isdisjoint(each.inputs) else set()
-        data |= {each} if each.op == "Input" or not data.isdisjoint(each.inputs) else set()
-    inside |= {node, culprit}
-    operands = [e for n in graph.nodes() if n in inside for e in n.inputs if e not in inside]
-    before = list(dict.fromkeys(n for n in operands if n in data and n.name and n.rank > 0))
-    results = [n for n in graph.nodes() if n.op == "Item" and n.inputs[0] is culprit] or [node]
-    after = ancestors(graph.outputs, stop=lambda each: each in results)
-
-    def flags(inputs: list[Node], outputs: list[Node]) -> str:
-        taken, given = (shlex.quote(",".join(n.name for n in side)) for side in (inputs, outputs))
-        return f"--inputs {taken} --outputs {given}"
-
-    lines = [f"Keras has nothing for {what} at {place}."]
-    if before := [each for each in before if each.op != "Input"]:
-        needed = ancestors(before)
-        lines.append(
-            f"The part before it: {flags([n for n in graph.inputs if n in needed], before)}"
-        )
-    if rest := [each for each in graph.outputs if each not in results]:
-        inputs = [each for each in (*results, *graph.inputs) if each in after]
-        lines.append(f"The part after it: {flags(inputs, rest)}")
-    return "\n".join(lines)
+def _parts(node: Node) -> tuple[str, ...]:
+    if node.op == "Layer" and node.layer.arguments.get("return_state"):
+        return ("", "state_h", "state_c") if node.layer.kind in ("LSTM", "RNN") else ("", "state")
+    if node.op == "TopKV2":
+        return ("values", "indices")
+    count = node.attrs["num_split"] if node.op in ("Split", "SplitV") else 0
+    return ("",) * count if 1 < count < 7 else ()

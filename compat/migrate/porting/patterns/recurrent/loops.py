@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import dataclasses
-
-from compat.migrate.porting.graph import Code, Graph, Layer, Node, constant
+from compat.migrate.porting.graph import Graph, Layer, Node, constant
 from compat.migrate.porting.matching import integers, is_zeros, match, scalar
-from compat.migrate.porting.patterns.cells import cell_of
-
-_SWAP = [1, 0, 2]
-_RECURRENT = ("GRU", "LSTM", "SimpleRNN")
+from compat.migrate.porting.patterns.recurrent import cells, keras_cells
+from compat.migrate.porting.patterns.recurrent.cells import RECURRENT, SWAP, Cell
 
 
 class _Unfit(Exception):
@@ -18,10 +14,7 @@ class _Unfit(Exception):
 
 def loop(node: Node, graph: Graph) -> Node | None:
     """Replaces each result of a loop: the gathered outputs, or a final state."""
-    if node.op == "Transpose" and node.inputs[0].op == "Transpose":
-        is_undone = integers(node.inputs[1]) == integers(node.inputs[0].inputs[1]) == _SWAP
-        return node.inputs[0].inputs[0] if is_undone else None
-    result = node.inputs[2] if node.op == "TensorArrayGatherV3" else node
+    result = node.inputs[2] if node.op in ("TensorArrayGatherV3", "TensorArrayReadV3") else node
     if result.op != "Item" or result.inputs[0].op != "Loop":
         return None
     body = result.inputs[0].attrs.setdefault("body", _Body(result.inputs[0], graph))
@@ -32,7 +25,13 @@ def loop(node: Node, graph: Graph) -> Node | None:
         found = match(written, ("TensorArrayWriteV3", "_", "time", "value", "_"))
         if not found or not body.counts(found["time"]):
             return None
-        return node.become("Transpose", body.outputs(found["value"]), constant(_SWAP))
+        sequence = body.outputs(found["value"])
+        if node.op == "TensorArrayGatherV3":
+            return node.become("Transpose", sequence, constant(SWAP))
+        last = match(node.inputs[1], ("Sub", ("Item", "loop"), 1))
+        if not last or last["loop"] is not result.inputs[0]:
+            return None
+        return node.become("Item", Node("Unpack", [sequence], {"axis": 1}), index=-1)
     except _Unfit:
         return None
 
@@ -62,7 +61,7 @@ class _Body:
         layer = sequence.inputs[0] if sequence.op == "Item" else sequence
         if lengths is None or self._mask is None:
             return sequence
-        if layer.is_layer(*_RECURRENT):
+        if layer.is_layer(*RECURRENT):
             layer.layer.arguments["zero_output_for_mask"] = True
             return sequence
         mask = Node("ExpandDims", [self._mask, constant(-1)], dtype="bool")
@@ -70,11 +69,11 @@ class _Body:
         return Node("SelectV2", [mask, sequence, zero], shape=sequence.shape, dtype=sequence.dtype)
 
     def final_state(self, carried: Node) -> Node | None:
-        if not carried.dtype.startswith("float") or carried.rank != 2:
+        if not carried.dtype.startswith("float") or carried.rank == 0:
             return None
         for following in self.following.values():
             output = self._unmasked(following)[0]
-            if cell_of(output, self._graph):
+            if self._cell(output):
                 self._sequence(output)
         if carried not in self._finals:
             return None
@@ -102,95 +101,44 @@ class _Body:
             steps = found["steps"]
             if not self.counts(found["time"]) or steps.rank != 3:
                 raise _Unfit
-            if steps.op == "Transpose" and integers(steps.inputs[1]) == _SWAP:
-                return steps.inputs[0]
-            shape = tuple(steps.size(axis) for axis in _SWAP)
-            return Node("Transpose", [steps, constant(_SWAP)], shape=shape, dtype=steps.dtype)
-        if cell_of(value, self._graph):
-            return self._layer(value)
+            return _batch_first(steps)
+        if cell := self._cell(value):
+            return self._layer(cell)
         is_dropout = value.is_layer("Dropout") and "noise_shape" not in value.layer.arguments
         if not (is_dropout or value.op == "Add"):  # as DropoutWrapper and ResidualWrapper make
             raise _Unfit
         inputs = [self._sequence(each) for each in value.inputs]
         return Node(value.op, inputs, value.attrs, shape=inputs[0].shape, dtype=value.dtype)
 
-    def _layer(self, output: Node) -> Node:
-        cell = cell_of(output, self._graph)
-        assert cell is not None
-        x, layer = self._sequence(cell.x), cell.layer
-        inputs, layer.call = [x], "{0}"
+    def _cell(self, output: Node) -> Cell | None:
+        known = cells.cell_of(output, self._graph)
+        return known or keras_cells.cell_of(output, self.following, self._graph)
+
+    def _layer(self, cell: Cell) -> Node:
+        x = self._sequence(cell.x)
         for before, after in cell.states:
             value, past_end, lengths = self._unmasked(self.following.get(before, before))
-            if value is not after or past_end not in (None, before):
+            if not cells.is_same(value, after) or past_end not in (None, before):
                 raise _Unfit
-        initial = [before.inputs[0] for before, _ in cell.states]
-        if not all(map(is_zeros, initial)):
-            inputs += initial
-            layer.call += ", initial_state=[{1}, {2}]" if initial[1:] else ", initial_state=[{1}]"
         if lengths is not None:
             self._mask = self._mask or _mask(lengths, x)
-            layer.call += f", mask={{{len(inputs)}}}"
-            inputs.append(self._mask)
-        layer.arguments["return_sequences"] = True
-        call = Node("Layer", inputs, {"layer": layer}, dtype=x.dtype)
-        units = layer.arguments["units"]
-        for index, (before, _) in enumerate(cell.states, 1):
-            shape = (x.size(0), units)
-            self._finals[before] = Node("Item", [call], {"index": index}, "", shape, x.dtype)
-        return Node("Item", [call], {"index": 0}, "", (x.size(0), x.size(1), units), x.dtype)
+        initial = [before.inputs[0] for before, _ in cell.states]
+        sequence, *finals = cell.over(x, lengths and self._mask, initial)
+        self._finals |= {before: final for (before, _), final in zip(cell.states, finals)}
+        return sequence
+
+
+def _batch_first(steps: Node) -> Node:
+    shape = tuple(steps.size(axis) for axis in SWAP)
+    if steps.op == "Transpose" and integers(steps.inputs[1]) == SWAP:
+        return steps.inputs[0]
+    if steps.op == "ReverseV2" and integers(steps.inputs[1]) == [0]:
+        inputs = [_batch_first(steps.inputs[0]), constant([1])]
+        return Node("ReverseV2", inputs, shape=shape, dtype=steps.dtype)
+    return Node("Transpose", [steps, constant(SWAP)], shape=shape, dtype=steps.dtype)
 
 
 def _mask(lengths: Node, x: Node) -> Node:
     x = x.inputs[0] if x.op == "ReverseSequence" else x
     attrs = {"layer": Layer("SequenceMask", {})}
     return Node("Layer", [lengths, x], attrs, "", (x.size(0), x.size(1)), "bool")
-
-
-def bidirectional(node: Node, graph: Graph) -> Node | None:
-    """Joins a layer with its twin that reads backwards, and trims results that nobody uses."""
-    if node.op == "Item" and node.inputs[0].is_layer(*_RECURRENT):
-        return _trimmed(node, graph)
-    found = match(node, ("ConcatV2", "forward", "back", "axis"))
-    backward = found and _reversed(found["back"])
-    if not found or not backward or scalar(found["axis"]) not in (2, -1):
-        return None
-    forward = found["forward"]
-    if not (forward.is_layer(*_RECURRENT) and backward.is_layer(forward.layer.kind)):
-        return None
-    first, second = forward.layer, backward.layer
-    is_twin = first.arguments == second.arguments and first.call == second.call
-    is_twin &= (
-        "initial_state" not in first.call and _reversed(backward.inputs[0]) is forward.inputs[0]
-    )
-    lengths = {each.inputs[1].inputs[0] for each in (forward, backward) if each.inputs[1:]}
-    lengths |= {n.inputs[1] for n in (found["back"], backward.inputs[0]) if n.op != "ReverseV2"}
-    if not is_twin or len(lengths) > 1 or graph.uses[forward] > 1 or graph.uses[backward] > 1:
-        return None
-    arguments = {k: v for k, v in first.arguments.items() if k != "zero_output_for_mask"}
-    listed = [repr(arguments.pop("units")), *(f"{k}={v!r}" for k, v in arguments.items())]
-    shared = [a for a, b in zip(first.name.split("/"), second.name.split("/")) if a == b]
-    layer = dataclasses.replace(
-        first,
-        kind="Bidirectional",
-        arguments={"layer": Code(f"layers.{first.kind}({', '.join(listed)})")},
-        sources=first.sources + second.sources,
-        weights=first.weights + second.weights,
-        name="/".join(shared[:-1] or shared),
-    )
-    return node.become("Layer", *forward.inputs, layer=layer)
-
-
-def _trimmed(item: Node, graph: Graph) -> Node | None:
-    call = item.inputs[0]
-    if graph.uses[call] > 1 or item.attrs["index"] > 1:
-        return None
-    if item.attrs["index"]:
-        del call.layer.arguments["return_sequences"]
-    call.layer.arguments.pop("return_state", None)
-    return item.become("Layer", *call.inputs, layer=call.layer)
-
-
-def _reversed(node: Node) -> Node | None:
-    if node.op == "ReverseSequence" and (node.attrs["batch_dim"], node.attrs["seq_dim"]) == (0, 1):
-        return node.inputs[0]
-    return node.inputs[0] if node.op == "ReverseV2" and integers(node.inputs[1]) == [1] else None
