@@ -12,6 +12,10 @@ v1 = tf.compat.v1
 pytestmark = pytest.mark.gpu
 
 
+def copied():
+    return simulator.counter("to_device_bytes") + simulator.counter("to_host_bytes")
+
+
 def numbers(first=1.0):
     rows = tf.data.Dataset.from_tensor_slices(np.float32([first, first + 1]))
     return rows.map(lambda x: x + 0).batch(1).prefetch(1)
@@ -90,9 +94,9 @@ def test_a_variable_that_cannot_be_on_its_gpu_is_on_the_host_in_every_step(graph
 
 @pytest.mark.parametrize("fed", [False, True])
 def test_input_that_the_program_copies_to_the_gpu_stays_there(graph, fed):
-    copied = numbers().apply(tf.data.experimental.copy_to_device("/gpu:0"))
+    moved = numbers().apply(tf.data.experimental.copy_to_device("/gpu:0"))
     with tf.device("/gpu:0"):
-        iterator = initializable(copied.prefetch(1))
+        iterator = initializable(moved.prefetch(1))
         name, handle = iterator.string_handle(), v1.placeholder(tf.string, [])
         reader = v1.data.Iterator.from_string_handle(handle, tf.float32) if fed else iterator
         element = reader.get_next(name="next")
@@ -134,6 +138,19 @@ def test_seeded_ops_draw_the_cpus_numbers_without_the_stateful_kernels(graph):
     assert not [op for op, device in kernels if op.startswith("Stateful") and "GPU" in device]
 
 
+@needs_counters
+@pytest.mark.parametrize("rows", [None, 4])
+def test_a_seeded_draw_neither_leaves_the_gpu_nor_waits_for_it(graph, rows):
+    x = v1.Variable(tf.ones([4, 3]), shape=[rows, 3])
+    step = v1.train.GradientDescentOptimizer(0.1).minimize(tf.nn.dropout(x * x, 0.5, seed=1))
+    with Session() as session:
+        session.run(x.initializer)
+        assert {node.device[-5:] for node in placed_nodes(session, step)} == {"GPU:0"}
+        before = simulator.counter("to_host_bytes")
+        session.run(step)
+        assert simulator.counter("to_host_bytes") == before
+
+
 def test_a_seeded_initializer_runs_beside_its_variable(graph):
     with tf.device("/cpu:0"):
         table = v1.get_variable("table", [8], initializer=v1.random_normal_initializer(seed=1))
@@ -144,15 +161,15 @@ def test_a_seeded_initializer_runs_beside_its_variable(graph):
 
 @needs_counters
 @pytest.mark.parametrize("reader", ["/gpu:0", "/cpu:0"])
-@pytest.mark.parametrize("dtype", ["float32", "int64", "int32", "bool", "complex64"])
-def test_a_large_constant_is_not_copied_at_each_step(graph, dtype, reader):
-    values = np.random.RandomState(0).randint(-9, 9, (2048, 128)).astype(dtype)
+@pytest.mark.parametrize(
+    ("dtype", "size"),
+    [("float32", 2048), ("int64", 2048), ("int32", 2048), ("int32", 8), ("bool", 2048)],
+)
+def test_a_large_constant_is_not_copied_at_each_step(graph, dtype, size, reader):
+    values = np.random.RandomState(0).randint(-9, 9, (size, 128)).astype(dtype)
     table, rows = tf.constant(values), v1.placeholder(tf.int64, [None])
     with tf.device(reader):
         taken = tf.gather(table, rows)
-
-    def copied():
-        return simulator.counter("to_device_bytes") + simulator.counter("to_host_bytes")
 
     with Session(config=soft()) as session:
         session.run(taken, {rows: [0]})

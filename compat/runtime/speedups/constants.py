@@ -19,7 +19,7 @@ class LargeConstants(Pass):
         self._values: dict[tf.Operation, tf.Tensor] = {}
 
     def value_of(self, op: tf.Operation) -> tf.Tensor | None:
-        if op not in self._values and _is_large_constant(op):
+        if op not in self._values and self._is_large(op):
             array, dtype = tf.make_ndarray(op.get_attr("value")), op.outputs[0].dtype
             device = self._placer.where_read(op.outputs[0])
             if dtype == tf.int32 and is_gpu(device):
@@ -28,8 +28,13 @@ class LargeConstants(Pass):
             self._values[op] = execution.EagerTensor(array, device, dtype.as_datatype_enum)
         return self._values.get(op)
 
-
-def _is_large_constant(op: tf.Operation) -> bool:
-    if op.type != "Const" or (op.outputs[0].shape.num_elements() or 0) < 1024 or op.control_inputs:
-        return False
-    return len(execution.serialized_node(op)) >= _LARGE_BYTES
+    def _is_large(self, op: tf.Operation) -> bool:
+        if op.type != "Const" or op.control_inputs:
+            return False
+        tensor = op.outputs[0]
+        if (tensor.shape.num_elements() or 0) < 1024:
+            return False
+        # Unlike the others, an int32 `Const` of a GPU is in the host's memory, whatever its size.
+        if tensor.dtype == tf.int32 and is_gpu(self._placer.where_read(tensor)):
+            return True
+        return len(execution.serialized_node(op)) >= _LARGE_BYTES

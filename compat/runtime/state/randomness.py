@@ -103,28 +103,29 @@ def _advance(
 ) -> list[str]:
     """Moves the position past one draw, and returns that draw's key, counter and algorithm."""
     after = [f"^{shape.name}", *(source for source in node.input if source.startswith("^"))]
-    # The kernels take the count in the host's memory, where the shape already is.
-    host = node.device.partition("/device:")[0] + "/device:CPU:0"
-    size_type = tf.as_dtype(shape.attr["T"].type)
 
-    def constant(name: str, value: int | list[int], dtype: tf.DType, device: str) -> str:
-        output = functions.add_constant(
-            definition, f"{node.name}/compat_{name}", value, dtype, after
-        )
-        definition.node_def[-1].device = device
+    def constant(name: str, value: int | list[int], dtype: tf.DType) -> str:
+        name = f"{node.name}/compat_{name}"
+        output = functions.add_constant(definition, name, value, dtype, after)
+        definition.node_def[-1].device = node.device
         return output
 
-    def add(name: str, op: str, inputs: list[str], device: str, **types: tf.DType) -> str:
-        added = functions.add_node(definition, f"{node.name}/compat_{name}", op, inputs, **types)
-        added.device = device
-        return added.name
+    def add(name: str, op: str, output: str, *inputs: str, **attrs: tf.DType | bool) -> str:
+        added = functions.add_node(definition, f"{node.name}/compat_{name}", op, inputs, **attrs)
+        added.device = node.device
+        return f"{added.name}:{output}:0"
 
-    factors = [f"{shape.name}:output:0", constant("axis", 0, tf.int32, host)]
-    size = add("size", "Prod", factors, host, T=size_type, Tidx=tf.int32)
-    count = add("count", "Cast", [f"{size}:output:0"], host, SrcT=size_type, DstT=tf.uint64)
-    algorithm = constant("algorithm", _PHILOX, tf.int32, node.device)
-    old = add("skip", "RngReadAndSkip", [handle, algorithm, f"{count}:y:0"], node.device)
+    # The count is taken in the host's memory, by kernels of the GPU that launch nothing. A detour
+    # through the CPU device would let a loop's iterations draw out of turn. The first cast hides
+    # the shape from Grappler, which would make the count a constant in the GPU's memory.
+    keep = {"_grappler_do_not_remove": True}
+    sizes, size_type = f"{shape.name}:output:0", tf.as_dtype(shape.attr["T"].type)
+    sizes = add("sizes", "_HostCast", "y", sizes, SrcT=size_type, DstT=tf.int32, **keep)
+    blank = add("blank", "Empty", "output", sizes, dtype=tf.float16)
+    size = add("size", "Size", "output", blank, T=tf.float16, out_type=tf.int64)
+    count = add("count", "_HostCast", "y", size, SrcT=tf.int64, DstT=tf.uint64)
+    algorithm = constant("algorithm", _PHILOX, tf.int32)
+    old = add("skip", "RngReadAndSkip", "value", handle, algorithm, count)
     # The key follows the counter's two words, and the kernels read no further than those.
-    counter = add("counter", "Bitcast", [f"{old}:value:0"], node.device, T=tf.int64, type=tf.uint64)
-    key = constant("key", [seed % 2**64], tf.uint64, node.device)
-    return [key, f"{counter}:output:0", algorithm]
+    counter = add("counter", "Bitcast", "output", old, T=tf.int64, type=tf.uint64)
+    return [constant("key", [seed % 2**64], tf.uint64), counter, algorithm]
