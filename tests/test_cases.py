@@ -3,6 +3,7 @@
 import pytest
 
 from tests import programs
+from tests.gpu import differing
 
 
 @pytest.mark.parametrize(
@@ -10,7 +11,9 @@ from tests import programs
     programs.recorded_cases(),
     ids=lambda case: case.relative_to(programs.CASES).with_suffix("").as_posix(),
 )
-def test_program_prints_its_recording(case, tmp_path):
+def test_program_prints_its_recording(case, tmp_path, request):
+    if reason := differing.reason(request.node.callspec.id):
+        request.applymarker(pytest.mark.xfail(reason=reason))
     programs.assert_matches_recording(case, tmp_path)
 
 
