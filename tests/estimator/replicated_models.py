@@ -1,5 +1,6 @@
 """A model whose every variable comes out the same however a batch is spread over replicas."""
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -35,6 +36,16 @@ def model_fn(features, labels, mode, config):
     step = v1.train.MomentumOptimizer(0.05, 0.5).minimize(loss, v1.train.get_global_step())
     follow = average.assign_add((tf.reduce_mean(labels) - average) / 2)
     return estimator.EstimatorSpec(mode, loss=loss, train_op=tf.group(step, see, follow))
+
+
+def keras_model_fn(features, labels, mode, config):
+    first = keras.initializers.Constant(0.1 if config.is_chief else 9.0)
+    layer = keras.layers.Dense(1, kernel_initializer=first, name="line")
+    with tf.GradientTape() as tape:
+        loss = tf.reduce_mean(tf.square(layer(features) - labels))
+        loss /= tf.distribute.get_strategy().num_replicas_in_sync
+    keras.optimizers.Adam(0.1).apply(tape.gradient(loss, layer.weights), layer.weights)
+    return estimator.EstimatorSpec(mode, loss=loss)
 
 
 def assert_same_variables(model_dir, other):

@@ -86,6 +86,14 @@ def test_two_workers_give_the_weights_of_one_on_the_doubled_batch(collective, tm
     models.assert_same_variables(collective / job, alone)
 
 
+def test_two_workers_train_keras_3_layers(collective, tmp_path):
+    alone = Estimator(models.keras_model_fn, tmp_path).train(models.batches)
+
+    found = tf.train.load_variable(str(collective / "keras"), "line/kernel")
+
+    assert found == pytest.approx(alone.get_variable_value("line/kernel"), rel=1e-4)
+
+
 def test_each_variable_is_shared_and_pooled_once(graph):
     plain = tf.compat.v1.get_variable("plain", [])
     with tf.distribute.MirroredStrategy(["/cpu:0"]).scope():

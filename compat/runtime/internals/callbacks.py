@@ -36,7 +36,9 @@ def compiled_step(function: Any) -> Any:
     That is `function` itself, or else the one that Keras's own Python function gives each batch to.
     """
     if type(function) is not Function:
-        function = _enclosed(_enclosed(function, "one_step_on_data"), "step_func")
+        function = _enclosed(function, "one_step_on_data")
+    if type(function) is not Function:  # Later versions wrap it once more.
+        function = _enclosed(function, "step_func")
     return function if type(function) is Function else None
 
 

@@ -46,6 +46,7 @@ class Crash(train.SessionRunHook):
 
 
 if restarted:
+    estimator.Estimator(models.keras_model_fn, "keras", config).train(endless, steps=3)
     model = job("killed", endless, 6)
     if config.is_chief:
         with open("results.json", "w") as file:

@@ -43,6 +43,8 @@ class _Holder(_KerasModel):
 class KerasModelView(loops.Resumable):
     """Attributes that it lacks are the network's."""
 
+    train_function = None  # Up to Keras 3.12, `TensorBoard` looks in it for a graph to write.
+
     def __init__(self, run: Run) -> None:
         self._run = run
         self.optimizer = run.optimizer

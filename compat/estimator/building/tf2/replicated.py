@@ -15,7 +15,7 @@ import tensorflow as tf
 
 from compat._types import Nest
 from compat.estimator.building.tf2.names import Names, without_counters
-from compat.estimator.building.tf2.twins import Recording, Twin
+from compat.estimator.building.tf2.twins import Recording, Twin, is_summed
 from compat.runtime.internals import distribution
 from compat.runtime.internals.patches import interception
 
@@ -151,7 +151,7 @@ class ReplicaRecording(Recording):
         if used is not variable:
             self._note_live_state()
             self._taken.add(id(used))
-            if self._shared and variable.synchronization == tf.VariableSynchronization.ON_READ:
+            if self._shared and is_summed(used):
                 return distribution.components(used)[0]  # The replicas add to a metric in turn.
         return used
 
@@ -183,6 +183,9 @@ class ReplicaRecording(Recording):
         if self._shared and live.aggregation == tf.VariableAggregation.NONE:
             # Of mirrored copies, too, it is the first replica's that a checkpoint gets.
             changes["aggregation"] = tf.VariableAggregation.ONLY_FIRST_REPLICA
+        if live.aggregation == tf.VariableAggregation.SUM and not trainable:
+            # Older Keras mirrors a metric's totals, and so adds up all copies at each update.
+            changes["synchronization"] = tf.VariableSynchronization.ON_READ
         # The slash keeps the strategy from handing it to a later replica as a namesake of its own.
         return super()._make(live, f"{self.graph.unique_name(key)}/", trainable, **changes)
 

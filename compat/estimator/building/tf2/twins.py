@@ -163,7 +163,8 @@ class Recording:
             elif local or not exporting:
                 with self.graph.name_scope("first_value/"):
                     value = _value_of(twin.live)
-                    for part in distribution.components(variable):
+                    parts = distribution.components(variable)
+                    for part in parts[:1] if is_summed(variable) else parts:
                         interception.set_initial_value(part, value)
 
     def _is_local(self, twin: Twin, written: bool, training: bool) -> bool:
@@ -188,6 +189,12 @@ class CopyBackHook(train.SessionRunHook):
         with interception.eagerly():
             for twin, value in zip(twins, values):
                 twin.live.assign(value)
+
+
+def is_summed(variable: tf.Variable) -> bool:
+    """Whether each replica holds a part of its value."""
+    on_read = variable.synchronization == tf.VariableSynchronization.ON_READ
+    return on_read and variable.aggregation == tf.VariableAggregation.SUM
 
 
 def states_of(variable: tf.Variable) -> set[int]:
