@@ -71,7 +71,7 @@ def port(
         part = pruning.cut(stored, taken, given)
     arrays = None if sample is None else samples.read(sample, taken, stored.inputs)
     keys = {name: key for key, name in (*stored.inputs.items(), *stored.outputs.items())}
-    texts = [] if outputs else list(stored.texts)
+    texts = [] if _names(outputs) else list(stored.texts)
     del stored  # A frozen graph holds a second copy of the weights.
     old_names = {tensor.name: name for name, tensor in part.inputs.items()}
     with eager_mode(), tf.device("/CPU:0"):

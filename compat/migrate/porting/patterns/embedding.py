@@ -45,9 +45,9 @@ def by_product(node: Node, graph: Graph) -> Node | None:
         return None
     (rows, width), dense = node.layer.weights[0].shape, node.layer
     arguments = {"input_dim": rows, "output_dim": width}
-    graph.note(f"{dense.name} gave zeros for an id outside 0 to {rows - 1}. Embedding takes none.")
-    layer = Layer("Embedding", arguments, dense.sources, dense.weights, dense.name)
-    layer.name = _name(dense.sources[0])
+    name = _name(dense.sources[0])
+    graph.note(f"{name} gave zeros for an id outside 0 to {rows - 1}. Embedding takes no such id.")
+    layer = Layer("Embedding", arguments, dense.sources, dense.weights, name)
     return node.become("Layer", found["ids"], layer=layer)
 
 
@@ -84,11 +84,12 @@ def bag(node: Node, graph: Graph) -> Node | None:
     found = match(node, ("Select", "_", ("ZerosLike", "combined"), "combined"))
     if not found or found["combined"].op not in _COMBINERS:
         return None
-    gathered = _table_and_ids(found["combined"].inputs[0])
-    unique = gathered and match(gathered[1], ("Unique", ("Item", "filled")))
-    if not gathered or not unique or unique["filled"].op != "SparseFillEmptyRows":
+    rows, chosen, _ = found["combined"].inputs
+    table, wanted = _table_and_ids(rows) or (rows, chosen)  # Later versions do not gather first.
+    sparse = match(wanted, ("Unique", ("Item", "filled")), ("Item", "filled"))
+    if not sparse or sparse["filled"].op != "SparseFillEmptyRows":
         return None
-    table, ids = gathered[0], _dense_ids(unique["filled"].inputs[1])
+    ids = _dense_ids(sparse["filled"].inputs[1])
     if ids is None or ids.shape is None or ids.rank != 2 or table.rank != 2:
         return None
     safe = Node("Maximum", [ids, constant(0, ids.dtype)], shape=ids.shape, dtype=ids.dtype)

@@ -44,8 +44,8 @@ class Cuts:
         members = collections.defaultdict(list)
         places = [each.place or each.name for each in body]
         for index, place in enumerate(places):
-            for end in _SCOPE_END.finditer(place):
-                members[place[: end.start()]].append(index)
+            for cut in _SCOPE_END.finditer(place):
+                members[place[: cut.start()]].append(index)
         spans = {
             (found[0], found[-1] + 1)
             for found in members.values()
