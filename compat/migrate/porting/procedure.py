@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import collections
+import dataclasses
+import functools
 import os
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
@@ -15,7 +17,7 @@ import tensorflow as tf
 
 from compat._types import PathLike, SessionLike
 from compat.migrate.findings import UsageError, counted
-from compat.migrate.porting import patterns, sharing, simplifying
+from compat.migrate.porting import apart, patterns, sharing, simplifying
 from compat.migrate.porting.graph import Graph
 from compat.migrate.porting.reading import converting, ends, pruning, sources
 from compat.migrate.porting.report import PortReport
@@ -73,6 +75,19 @@ def port(
     keys = {name: key for key, name in (*stored.inputs.items(), *stored.outputs.items())}
     texts = [] if _names(outputs) else list(stored.texts)
     del stored  # A frozen graph holds a second copy of the weights.
+    finish = functools.partial(_port, part, arrays, keys, texts, directory.absolute())
+    report = apart.call(finish) if apart.is_needed() else finish()
+    return dataclasses.replace(report, directory=directory, outputs=tuple(given))
+
+
+def _port(
+    part: pruning.Part,
+    arrays: Mapping[str, np.ndarray] | None,
+    keys: dict[str, str],
+    texts: Sequence[str],
+    directory: Path,
+) -> PortReport:
+    """`keys` are the signature's for its tensors, and `texts` those that were left out."""
     old_names = {tensor.name: name for name, tensor in part.inputs.items()}
     with eager_mode(), tf.device("/CPU:0"):
         graph = _recognised(
@@ -100,7 +115,7 @@ def port(
     return PortReport(
         directory,
         tuple(old_names[each.name] for each in graph.inputs),
-        tuple(given),
+        tuple(each.name for each in part.outputs),
         dict(collections.Counter(layer.kind for layer in layers).most_common()),
         dict((+program.leftovers).most_common()),
         tuple(dict.fromkeys(each.batch_size for each in trials)),

@@ -95,6 +95,13 @@ def _moments(x: Node, mean: Node, variance: Node) -> list[int] | None:
     mean, variance = (n.inputs[0] if n.op == "Squeeze" else n for n in (mean, variance))
     squares: list[Pattern] = [("SquaredDifference", "x", ("StopGradient", "mean"))]
     squares += [("SquaredDifference", "x", "mean"), ("Square", _CENTRED), ("Pow", _CENTRED, 2.0)]
+    # Later versions take off the square of the mean's rounding error.
+    gap = ("Sub", "x", ("StopGradient", "mean"))
+    corrected = ("Sub", "variance", ("Square", ("Mean", gap, "_")))
+    for form in (("Relu", corrected), ("Maximum", corrected, 0.0)):
+        for found in matches(variance, form, {"x": x, "mean": mean}):
+            variance = found["variance"]
+    squares.append(("Square", gap))
     if mean.op != "Mean" or mean.inputs[0] is not x:
         return None
     for square in squares:

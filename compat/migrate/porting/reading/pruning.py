@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -47,6 +48,20 @@ class Part:
     checks: int
     updates: list[str]
     is_frozen: bool
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {
+            "graph": self.graph.as_graph_def(add_shapes=True).SerializeToString(),
+            "inputs": {name: tensor.name for name, tensor in self.inputs.items()},
+            "outputs": [tensor.name for tensor in self.outputs],
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        with tf.Graph().as_default() as self.graph:
+            tf.graph_util.import_graph_def(GraphDef.FromString(state["graph"]), name="")
+        self.inputs = {name: _tensor(self.graph, new) for name, new in state["inputs"].items()}
+        self.outputs = [_tensor(self.graph, name) for name in state["outputs"]]
 
 
 def cut(source: Source, inputs: Sequence[str], outputs: Sequence[str]) -> Part:

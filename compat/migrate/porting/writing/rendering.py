@@ -197,7 +197,10 @@ class Body:
         if len(word) == 1 or statement.kind == "call":
             return False
         if word == "scores":
-            return "matmul" not in statement.form and not statement.name
+            forms = [
+                each.form for each in (statement, *self._nested.intersection(statement.inputs))
+            ]
+            return not statement.name and all("matmul" not in form for form in forms)
         is_kept = statement.form.startswith(_REARRANGING) or cuts.is_norm(statement)
         return is_kept or word.endswith(statement.hint or "-")
 
