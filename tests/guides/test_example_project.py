@@ -6,6 +6,7 @@ import shutil
 
 import keras
 
+from compat import cli
 from tests.programs import ROOT, differences, python
 
 EXAMPLE = ROOT / "examples" / "migration"
@@ -27,6 +28,8 @@ def test_check_run_rewrite_and_port_agree(tmp_path, monkeypatch, capsys):
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
+    (command,) = re.findall(r"`tf-compat (port .*?)`", (EXAMPLE / "README.md").read_text())
+    assert cli.main(command.split()) == 0
     runpy.run_path("keras_port.py")
     assert not differences(expected, capsys.readouterr().out.splitlines()[-1:])
     assert keras.saving.load_model("classifier.keras").optimizer.iterations.numpy() == 30
