@@ -23,6 +23,8 @@ from compat.runtime.state import placement
 
 # How long `close` waits for cancelled runs on other threads. After that, the last one cleans up.
 _CLOSE_WAIT_SECS = 1.0
+# A run that lasts longer is waiting for its input, and so has not touched a variable.
+_PAUSE_WAIT_SECS = 30.0
 
 
 class Engine:
@@ -38,7 +40,8 @@ class Engine:
             graph, placement.local_devices(config), soft=config.allow_soft_placement
         )
         self.on_accelerator = ":CPU:" not in self.placer.devices[0]
-        passes = selection.passes(graph, config, self.state, self.placer)
+        engine = weakref.proxy(self)  # with no cycle, closing frees the functions at once
+        passes = selection.passes(graph, config, self.state, self.placer, lambda: engine._pause())
         self._lowerer = Lowerer(graph, config, self.state, self.placer, passes)
         self._summarizers = Summarizers()
         # On an accelerator, each summary waits for the device.
@@ -55,7 +58,7 @@ class Engine:
         self._functions: weakref.WeakValueDictionary[Any, Lowered] = weakref.WeakValueDictionary()
         self._lock = threading.RLock()
         self._running: dict[Any, int] = {}  # each run's canceller, and its thread
-        self._closed = self._exiting = self._waited = False
+        self._closed = self._exiting = self._waited = self._paused = False
         self._released = threading.Lock()
 
     def plan(self, fetches: Sequence[Any], feed_keys: Sequence[Any]) -> Plan:
@@ -90,7 +93,20 @@ class Engine:
                 lowered.function = lowered.pooled = OpByOp(request, self._lowerer.lower)
                 lowered.size = self.graph.version
                 return lowered
-            return self._lowerer.lower(request)
+            try:
+                return self._lowerer.lower(request)
+            finally:
+                self._paused = False
+
+    def _pause(self) -> None:
+        """Lets other threads' runs end, and holds new ones until this lowering is over."""
+        self._paused = True
+        self._wait_for_other_threads(_PAUSE_WAIT_SECS)
+
+    def _wait_for_other_threads(self, seconds: float) -> None:
+        deadline, caller = time.monotonic() + seconds, threading.get_ident()
+        while set(self._running.values()) - {caller} and time.monotonic() < deadline:
+            time.sleep(0.001)
 
     def bind(self, tensor: tf.Tensor, value: tf.Tensor) -> None:
         """Makes a placeholder or variable handle of the graph stand for a live eager tensor."""
@@ -101,6 +117,10 @@ class Engine:
     ) -> list[Any]:
         canceller = execution.new_canceller()
         self._running[canceller] = threading.get_ident()
+        if self._paused:
+            del self._running[canceller]
+            with self._lock:
+                self._running[canceller] = threading.get_ident()
         try:
             if self._closed:
                 raise _closed_error()
@@ -177,9 +197,7 @@ class Engine:
             self._closed = True
         for canceller in list(self._running):
             execution.cancel(canceller)
-        deadline, caller = time.monotonic() + _CLOSE_WAIT_SECS, threading.get_ident()
-        while set(self._running.values()) - {caller} and time.monotonic() < deadline:
-            time.sleep(0.001)
+        self._wait_for_other_threads(_CLOSE_WAIT_SECS)
         self._plans.clear()
         self._waited = True
         self._release_if_idle()

@@ -14,10 +14,13 @@ from typing import Literal, get_args
 VARIABLE = "TF_COMPAT_DISABLE"
 
 Name = Literal[
+    "allocator",
+    "background_saves",
     "batch_sizes",
     "bursts",
     "inline",
     "large_constants",
+    "onednn",
     "op_building",
     "pipelines",
     "prefetch",
@@ -27,6 +30,7 @@ Name = Literal[
     "replay",
     "shared_feeds",
     "sleeping_hooks",
+    "sparse_updates",
     "summaries",
     "traces",
 ]

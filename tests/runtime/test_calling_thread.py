@@ -1,12 +1,13 @@
 """Converted variables and calls on the calling thread must change nothing that a program sees."""
 
 import gc
+import threading
 
 import numpy as np
 import pytest
 import tensorflow as tf
 
-from compat.runtime import Session, configuration
+from compat.runtime import Session, configuration, switches
 from compat.runtime.internals import execution
 from compat.runtime.speedups import references, registry, tuner
 
@@ -104,18 +105,25 @@ PROGRAMS = {
 
 
 @pytest.mark.parametrize(("build", "convertible"), PROGRAMS.values(), ids=PROGRAMS)
-def test_finalised_graph_gives_what_reference_variables_give(graph, build, convertible):
-    fetches, init = build(), v1.global_variables_initializer()
+@pytest.mark.parametrize("built", ["first", "first and finalised", "after a run"])
+def test_graph_gives_what_reference_variables_give(graph, monkeypatch, build, convertible, built):
+    def results(session):
+        session.run(init)
+        return [[v for v in session.run(fetches) if v is not None] for _ in range(4)]
 
-    def results():
-        with Session(config=one_cpu()) as session:
-            session.run(init)
-            return [[v for v in session.run(fetches) if v is not None] for _ in range(4)]
-
-    expected = results()
-    graph.finalize()
-    assert references.convertible(graph, any_size=False) == convertible
-    for got, wanted in zip(tf.nest.flatten(results()), tf.nest.flatten(expected)):
+    with Session(config=one_cpu()) as session:
+        early = variable("early", 1.0)
+        if built == "after a run":
+            session.run(early.initializer)
+        fetches, init = build(), v1.global_variables_initializer()
+        if built == "first and finalised":
+            graph.finalize()
+        assert references.convertible(graph, any_size=False) == convertible
+        ours = results(session)
+    monkeypatch.setenv(switches.VARIABLE, "references")
+    with Session(config=one_cpu()) as session:
+        expected = results(session)
+    for got, wanted in zip(tf.nest.flatten(ours), tf.nest.flatten(expected)):
         np.testing.assert_allclose(got, wanted, rtol=1e-6)
 
 
@@ -158,6 +166,37 @@ def test_values_survive_when_the_graph_is_unfinalised_and_grows(graph):
         execution.unfinalize(graph)
         session.run(v1.scatter_add(table, [0], [10.0]))
         np.testing.assert_equal(session.run([bump, is_set]), [[13, 4], False])
+
+
+def test_no_thread_loses_an_update_while_the_values_move_back(graph):
+    count, stop, made = variable("count", [0, 0]), threading.Event(), []
+    bump = count.assign_add([1, 0], use_locking=True)
+
+    def work():
+        while not stop.is_set():
+            made.append(session.run(bump.op))
+
+    with Session(config=one_cpu()) as session:
+        session.run(count.initializer)
+        session.run(bump.op)
+        threads = [threading.Thread(target=work) for _ in range(2)]
+        for thread in threads:
+            thread.start()
+        session.run(v1.scatter_add(count, [1], [5], use_locking=True))
+        stop.set()
+        for thread in threads:
+            thread.join()
+        assert session.run(count).tolist() == [len(made) + 1, 5]
+
+
+def test_a_dataset_that_is_built_later_sees_the_variable_change(graph):
+    scale = variable("scale", [1.0])
+    with Session(config=one_cpu()) as session:
+        session.run(scale.initializer)
+        iterator = v1.data.make_initializable_iterator(tf.data.Dataset.from_tensors(scale))
+        session.run(iterator.initializer)
+        session.run(scale.assign_add([1.0]))
+        assert session.run(iterator.get_next()) == [2.0]
 
 
 def test_a_fed_array_is_not_shared_with_a_variable(graph):

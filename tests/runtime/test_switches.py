@@ -1,5 +1,6 @@
 """Each speed-up can be switched off, and programs then print what they always did."""
 
+import platform
 import random
 
 import numpy as np
@@ -100,10 +101,14 @@ def speed_ups_at_work(patch):
     return seen | {name for name, sign in signs.items() if sign}
 
 
-@pytest.mark.parametrize("setting", ["", "all", *sorted(set(switches.NAMES) - {"op_building"})])
+# These need a larger job or a process of their own, and are switched off in their own tests.
+ELSEWHERE = {"allocator", "background_saves", "onednn", "op_building", "sparse_updates"}
+
+
+@pytest.mark.parametrize("setting", ["", "all", *sorted(set(switches.NAMES) - ELSEWHERE)])
 def test_exactly_what_is_switched_on_is_at_work(monkeypatch, setting):
     monkeypatch.setenv(switches.VARIABLE, setting)
-    expected = {name for name in switches.NAMES if switches.is_on(name)} - {"op_building"}
+    expected = {name for name in switches.NAMES if switches.is_on(name)} - ELSEWHERE
     if not {"inline", "references"} <= expected:  # the job has a reference variable
         expected -= {"inline", "replay"}
     assert speed_ups_at_work(monkeypatch) == expected
@@ -118,6 +123,20 @@ def test_op_building_is_switched_off_under_run(tmp_path):
     )
     done = programs.compat_run("main.py", cwd=tmp_path, env={switches.VARIABLE: "op_building"})
     assert done.stdout == "{} {}\n", done.stderr
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="tunes glibc alone")
+@pytest.mark.parametrize(("setting", "kept"), [("", True), ("allocator", False)])
+def test_freed_memory_is_kept_for_the_next_step(tmp_path, setting, kept):
+    (tmp_path / "main.py").write_text(
+        "import resource, tensorflow\n"
+        "for _ in range(3):\n"
+        "    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt\n"
+        "    [bytearray(b'x') * (8 << 20) for _ in range(12)]\n"
+        "print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before < 20)\n"
+    )
+    done = programs.compat_run("main.py", cwd=tmp_path, env={switches.VARIABLE: setting})
+    assert done.stdout == f"{kept}\n", done.stderr
 
 
 def sample_of_cases():

@@ -16,13 +16,21 @@ from compat.estimator.config.run_config import RunConfig
 from compat.estimator.config.spec import EstimatorSpec
 from compat.estimator.hooks import progress
 from compat.estimator.hooks.input_state import CheckpointInputPipelineHook
+from compat.runtime import switches
 from compat.runtime.logs import logger
-from compat.train.hooks.checkpoint_saver import lend_listeners
+from compat.train.hooks.checkpoint_saver import lend_listeners, overlap_saves
 from compat.train.loop.schedule import GlobalStepHook
 from compat.train.scaffold import Scaffold
 
 _KEYS = tf.compat.v1.GraphKeys
 _SAVERS = (train.CheckpointSaverHook, tf.compat.v1.train.CheckpointSaverHook)
+_BLIND_TO_CHECKPOINTS = (
+    train.LoggingTensorHook,
+    train.NanTensorHook,
+    train.StepCounterHook,
+    train.StopAtStepHook,
+    train.SummarySaverHook,
+)
 
 
 class SavingHook(GlobalStepHook):
@@ -138,6 +146,8 @@ def _chief_hooks(
             scaffold=spec.scaffold,
             save_graph_def=config.checkpoint_save_graph_def,
         )
+        if not listeners and _unobserved(config, [*hooks, *chief_hooks]):
+            overlap_saves(saving)
         chief_hooks.insert(0, saving)
     inputs = [hook.listener for hook in hooks if isinstance(hook, CheckpointInputPipelineHook)]
     borrowers = [hook for hook in hooks if isinstance(hook, SavingHook)]
@@ -154,6 +164,15 @@ def _chief_hooks(
             "the RunConfig."
         )
     return chief_hooks
+
+
+def _unobserved(config: RunConfig, hooks: list[Any]) -> bool:
+    """Whether nothing that runs between steps could see a checkpoint come a little later."""
+    return (
+        switches.is_on("background_saves")
+        and not config.cluster_spec
+        and all(type(hook) in _BLIND_TO_CHECKPOINTS for hook in hooks)
+    )
 
 
 def _reporting_hooks(config: RunConfig, scaffold: Scaffold) -> list[Any]:

@@ -29,7 +29,7 @@ _MAX_PADDING = 16
 _FLOAT = tf.float32.as_datatype_enum
 # A function with more weights than this starts on the thread pools.
 _FEW_WEIGHTS = 1_000_000
-# In a small step without these, fusing costs time: a fused MatMul repacks its weights at each call.
+# In a small step without these, fusing costs time: oneDNN repacks the weights at each call.
 _WORTH_FUSING = op_traits.BATCH_NORMS | {"Erf"}
 
 
@@ -52,7 +52,7 @@ class Inline(Pass):
             references.read_before_updates(draft.definition)
         if draft.types & op_traits.PRODUCTS:
             configuration.choose_threading(small=self._small)
-        if self._small and not draft.types & _WORTH_FUSING:
+        if self._small and execution.uses_onednn() and not draft.types & _WORTH_FUSING:
             draft.fuse = False
 
     def attach(self, draft: Draft, lowered: Lowered) -> None:

@@ -15,6 +15,7 @@ from collections.abc import Callable, Container
 import tensorflow as tf
 
 from compat.runtime import op_traits
+from compat.runtime.internals import graph_edits
 from compat.runtime.internals.op_defs import FunctionDef
 from compat.runtime.lowering.builder import Request
 from compat.runtime.lowering.passes import Draft, Pass
@@ -27,22 +28,44 @@ _ASSIGNMENTS = ("Assign", "AssignAdd", "AssignSub")
 # Past these sizes a step gains nothing from the calling thread, so the search is not made.
 MAX_OPS = 6000
 MAX_WEIGHTS = 4_000_000
+_WAITING = (
+    op_traits.PYTHON_CALLS | op_traits.ENQUEUES | op_traits.INPUT_READS - op_traits.ITERATOR_READS
+)
 
 
 class References(Pass):
-    """For a finalised graph. If that is unfinalised and grows, the values move back."""
+    """Starts if the graph is convertible when its variables are first used.
 
-    def __init__(self, graph: tf.Graph, state: SessionState, *, any_size: bool) -> None:
+    The graph may grow afterwards, so each request is checked too. At the first that fails, the
+    values move back, once `pause` has brought other threads' runs to a halt.
+    """
+
+    def __init__(
+        self, graph: tf.Graph, state: SessionState, pause: Callable[[], None], *, any_size: bool
+    ) -> None:
         self._graph = graph
-        self._version = graph.version
         self._state = state
-        self._active = convertible(graph, any_size=any_size)
+        self._pause = pause
+        self._any_size = any_size
+        self._active: bool | None = None
+        self._proven_version = 0
         self._converted: dict[tf.Operation, NodeDef] = {}
 
     def withdraws(self, request: Request, ops: list[tf.Operation]) -> bool:
-        if not self._active or self._graph.version == self._version:
+        graph = self._graph
+        if self._active is None and any(op.type == "VariableV2" for op in ops):
+            self._proven_version = graph.version if graph.finalized else 0
+            self._active = convertible(graph, any_size=self._any_size)
+        if not self._active:
+            return False
+        if not any(map(is_reference, request.connections.values())) and (
+            graph.version == self._proven_version
+            or (_can_pause(ops) and _alike(sorted(ops, key=graph_edits.position)))
+        ):
             return False
         self._active = False
+        if not self._proven_version:
+            self._pause()
         convert_back(list(self._converted.values()))
         for node in self._converted.values():
             self._state.also_owns(node, "VariableV2")
@@ -68,12 +91,19 @@ class References(Pass):
 def convertible(graph: tf.Graph, *, any_size: bool) -> bool:
     """Whether the graph has reference variables, and any run of it would behave alike without."""
     ops = graph.get_operations()
-    variables = [op for op in ops if op.type == "VariableV2"]
-    sizes = [op.outputs[0].shape.num_elements() for op in variables]
-    if not variables or None in sizes or any(op.control_inputs for op in variables):
+    shapes = (op.outputs[0].shape for op in ops if op.type == "VariableV2")
+    sizes = [shape.num_elements() or 0 for shape in shapes]
+    if not sizes or not (any_size or (len(ops) <= MAX_OPS and sum(sizes) <= MAX_WEIGHTS)):
         return False
-    if not any_size and (len(ops) > MAX_OPS or sum(sizes) > MAX_WEIGHTS):
-        return False
+    return (graph.finalized or _can_pause(ops)) and _alike(ops)
+
+
+def _can_pause(ops: list[tf.Operation]) -> bool:
+    """False if one run might wait for another, through a queue or through Python code."""
+    return not any(op.type in _WAITING for op in ops)
+
+
+def _alike(ops: list[tf.Operation]) -> bool:
     return all(map(_has_twin, ops)) and not _reads_through_an_update(ops)
 
 
@@ -83,7 +113,9 @@ def _has_twin(op: tf.Operation) -> bool:
     if op.type == "RefSwitch":
         return not any(reference_inputs(user.type) for t in op.outputs for user in t.consumers())
     if op.type == "VariableV2":
-        return op.outputs[0].dtype.base_dtype != tf.string
+        value = op.outputs[0]
+        plain = value.dtype.base_dtype != tf.string and not op.control_inputs
+        return plain and value.shape.is_fully_defined()
     if op.type == "IsVariableInitialized" or op.type in RESOURCE_TWINS:
         return True
     if op.type in ("Merge", "Enter"):
@@ -92,25 +124,25 @@ def _has_twin(op: tf.Operation) -> bool:
 
 
 def _variable_of(tensor: tf.Tensor) -> tf.Operation:
-    while tensor.op.type != "VariableV2":
+    while tensor.op.inputs:
         tensor = tensor.op.inputs[0]
     return tensor.op
 
 
 def _reads_through_an_update(ops: list[tf.Operation]) -> bool:
     """Whether some op uses a variable's value after an update that the read did not wait for."""
-    # Sets of updates are bit masks.
+    # Sets of updates are bit masks. The lowest bit stands for those of other runs.
     own: dict[tf.Operation, int] = {}
     updates_of: dict[tf.Operation, int] = {}
     for op in ops:
         if op.type in RESOURCE_TWINS:
-            own[op] = 1 << len(own)
+            own[op] = 2 << len(own)
             for index in reference_inputs(op.type):
                 variable = _variable_of(op.inputs[index])
-                updates_of[variable] = updates_of.get(variable, 0) | own[op]
+                updates_of[variable] = updates_of.get(variable, 1) | own[op]
 
     sources = {op: [*(t.op for t in op.inputs), *op.control_inputs] for op in ops}
-    done = {op: own.get(op, 0) for op in ops}  # the updates that have run once the op has
+    done = defaultdict(int, own)  # the updates that have run once the op has
     changed = True
     while changed:  # more than twice only for loops, and for edges added after the fact
         changed = False
@@ -130,7 +162,7 @@ def _reads_through_an_update(ops: list[tf.Operation]) -> bool:
         for index, tensor in enumerate(op.inputs):
             if is_reference(tensor) and index not in reference_inputs(op.type):
                 awaited = before([tensor.op, *sources[op][len(op.inputs) :]])
-                missed[op] |= updates_of.get(_variable_of(tensor), 0) & ~awaited
+                missed[op] |= updates_of.get(_variable_of(tensor), 1) & ~awaited
     changed = True
     while changed:
         changed = False
@@ -143,7 +175,7 @@ def _reads_through_an_update(ops: list[tf.Operation]) -> bool:
     # A dataset keeps the buffer, and so sees every later update.
     return any(
         mask and (op_traits.handles_datasets(op.type) or before(sources[op]) & mask)
-        for op, mask in missed.items()
+        for op, mask in list(missed.items())
     )
 
 

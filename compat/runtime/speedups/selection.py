@@ -11,6 +11,8 @@ from compat.runtime.lowering.passes import Pass
 from compat.runtime.speedups import registry
 from compat.runtime.speedups.batch_sizes import BatchSizes
 from compat.runtime.speedups.constants import LargeConstants
+from compat.runtime.speedups.cpu import onednn
+from compat.runtime.speedups.cpu.sparse_updates import SparseUpdates
 from compat.runtime.speedups.inline import Inline
 from compat.runtime.speedups.pipelines import Prefetch, SpareThreads
 from compat.runtime.speedups.quick_setup import QuickSetup
@@ -28,22 +30,34 @@ def new_state() -> SessionState:
 
 
 def passes(
-    graph: tf.Graph, config: tf.compat.v1.ConfigProto, state: SessionState, placer: Placer
+    graph: tf.Graph,
+    config: tf.compat.v1.ConfigProto,
+    state: SessionState,
+    placer: Placer,
+    pause: Callable[[], None],
 ) -> list[Pass]:
-    """A session's passes, in the order in which they act."""
+    """A session's passes, in the order in which they act. `pause` is as for `References`."""
     xla = config.graph_options.optimizer_options.global_jit_level > 0
     whole = not configuration.runs_op_by_op(config)
     serial = whole and len(placer.devices) == 1 and not xla
     # Only a finalised graph is known in full, and so lets anything be proved about later runs.
     known = whole and graph.finalized
+    rewrites = config.graph_options.rewrite_options
+    plain_floats = not (
+        rewrites.auto_mixed_precision_onednn_bfloat16 or rewrites.auto_mixed_precision
+    )
+    plain_cpu = all(":CPU:" in device for device in placer.devices) and plain_floats and not xla
+    converts = serial or (known and xla)
     rows: list[tuple[switches.Name, bool, Callable[[], Pass]]] = [
         ("large_constants", True, lambda: LargeConstants(placer)),
         ("quick_setup", True, QuickSetup),
-        ("references", known and (serial or xla), lambda: References(graph, state, any_size=xla)),
+        ("references", converts, lambda: References(graph, state, pause, any_size=xla)),
         ("prefetch", True, lambda: Prefetch(graph, placer)),
         ("pipelines", True, SpareThreads),
         ("batch_sizes", known, lambda: BatchSizes(graph)),
         ("shared_feeds", True, SharedFeeds),
+        ("sparse_updates", plain_cpu and known, SparseUpdates),
+        ("onednn", plain_cpu and onednn.is_left_off(), onednn.OneDnn),
         ("inline", True, lambda: Inline(state, possible=serial)),
     ]
     return [make() for name, applies, make in rows if switches.is_on(name) and applies]

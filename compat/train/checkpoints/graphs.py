@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import time
+from collections.abc import Callable
 
 import tensorflow as tf
 
@@ -38,31 +39,41 @@ class GraphWriter:
 
     def save(self, store: CheckpointStore, session: SessionLike, basename: str, step: int) -> bool:
         """Returns False if the store declined the weights as non-finite."""
+        return self.begin_save(store, session, basename, step)()
+
+    def begin_save(
+        self, store: CheckpointStore, session: SessionLike, basename: str, step: int
+    ) -> Callable[[], bool]:
+        """Writes the variables out. The result does the rest of `save`, without the session."""
         saver = self.saver
         definition = getattr(saver, "saver_def", None)
         stock = getattr(saver.save, "__func__", None) is Saver.save
         if not stock or definition is None or definition.version != definition.V2:
             # A saver with a way of its own decides for itself which files there are.
             saver.save(session, os.path.join(store.directory, basename), global_step=step)
-            return True
+            return lambda: True
 
         def write(prefix: str) -> None:
             saver.save(session, prefix, write_meta_graph=False, write_state=False)
             if self._with_meta_graph:
                 files.write(f"{prefix}.meta", self._meta_graph)
 
-        saved = store.save(
+        finish_in_store = store._begin_save(
             f"{basename}-{step:08d}" if savers.pads_step_number(saver) else f"{basename}-{step}",
             write,
-            max_to_keep=definition.max_to_keep,
-            keep_every_n_hours=definition.keep_checkpoint_every_n_hours,
-            is_weight=self._is_weight,
+            definition.max_to_keep,
+            definition.keep_checkpoint_every_n_hours,
+            self._is_weight,
         )
-        if saved:
-            saver.set_last_checkpoints_with_time(
-                [(p, time.time()) for p in store.kept if state_file.is_inside(p, store.directory)]
-            )
-        return bool(saved)
+
+        def finish() -> bool:
+            if not finish_in_store():
+                return False
+            inside = (p for p in store.kept if state_file.is_inside(p, store.directory))
+            saver.set_last_checkpoints_with_time([(prefix, time.time()) for prefix in inside])
+            return True
+
+        return finish
 
     def write_graph_text(self, path: str) -> None:
         """Writes the graph of the `.meta` files, which under api 1 is in 1.15's terms."""

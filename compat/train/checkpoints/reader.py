@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import io
+import math
 from collections.abc import Iterator
 
 import numpy as np
 import tensorflow as tf
 
+from compat.runtime.internals import execution
 from compat.train.checkpoints import files
 
 OBJECT_KEY = "{}/.ATTRIBUTES/VARIABLE_VALUE"
 
 _FOOTER_BYTES = 48
+_LARGE = 1 << 20
 
 
 class Reader:
@@ -42,9 +45,25 @@ class Reader:
             if entry.startswith(b"\0"):  # then the variable's key, an end mark, and the extents
                 parts.setdefault(entry[1:].partition(b"\0\1")[0].decode(), []).append(entry)
         for key, dtype in self.dtypes.items():
-            if dtype not in (tf.variant, tf.resource):  # these have no NumPy form
+            if dtype in (tf.variant, tf.resource):  # these have no NumPy form
+                continue
+            large = math.prod(self.shapes[key]) >= _LARGE
+            if large and key not in parts and execution.context_started():
+                yield key, self._restored(key)
+            else:
                 for entry in parts.get(key, [key.encode()]):
                     yield key, self._tensors.get_tensor(entry)
+
+    def _restored(self, key: str) -> np.ndarray:
+        """Unlike the reader, the op makes no second copy, and lets other threads run."""
+        with execution.eager_mode(), tf.device(None), tf.device("/device:CPU:0"):
+            (value,) = tf.raw_ops.RestoreV2(
+                prefix=files.literal_path(self.prefix),
+                tensor_names=[key],
+                shape_and_slices=[""],
+                dtypes=[self.dtypes[key]],
+            )
+        return execution.view_as_numpy(value)
 
 
 def _index_keys(path: str) -> Iterator[bytes]:

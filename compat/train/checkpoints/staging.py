@@ -41,9 +41,11 @@ class Stage:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if not self._complete:
-            files.remove(self.folder)
-        self._lock = None
+        try:
+            if not self._complete:
+                files.remove(self.folder)
+        finally:
+            self._lock = None
 
     def publish(self, names: list[str] | None = None) -> None:
         """Moves the files into the directory. `names` spares a listing of them."""

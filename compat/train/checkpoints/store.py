@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import itertools
 import os
 import time
@@ -64,10 +66,34 @@ class CheckpointStore:
             checkpoint or the one that it would replace. Those then stay, and
             the weights are written as `BASE.non-finite`.
         """
-        target = os.path.join(self.directory, name)
-        with staging.Stage(self.directory) as stage:
-            staged = os.path.join(stage.folder, name)
-            write(staged)
+        return self._begin_save(name, write, max_to_keep, keep_every_n_hours, is_weight)()
+
+    def _begin_save(
+        self,
+        name: str,
+        write: Callable[[str], object],
+        max_to_keep: int | None,
+        keep_every_n_hours: float | None,
+        is_weight: Callable[[str], bool],
+    ) -> Callable[[], str | None]:
+        """Writes the files. Any thread may then call the result, which does the rest of `save`."""
+        with contextlib.ExitStack() as cleanup:
+            stage = cleanup.enter_context(staging.Stage(self.directory))
+            write(os.path.join(stage.folder, name))
+            rest = (stage, cleanup.pop_all(), name, max_to_keep, keep_every_n_hours, is_weight)
+        return functools.partial(self._finish_save, *rest)
+
+    def _finish_save(
+        self,
+        stage: staging.Stage,
+        cleanup: contextlib.ExitStack,
+        name: str,
+        max_to_keep: int | None,
+        keep_every_n_hours: float | None,
+        is_weight: Callable[[str], bool],
+    ) -> str | None:
+        target, staged = (os.path.join(folder, name) for folder in (self.directory, stage.folder))
+        with cleanup:
             written = files.names_in(stage.folder)
             verdict = verification.examine(staged, files.parts(staged, written))
             if verdict.damage:

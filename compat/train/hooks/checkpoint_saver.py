@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from concurrent import futures
 from typing import Any
 
 import tensorflow as tf
@@ -47,6 +48,8 @@ class CheckpointSaverHook(summaries.WritesSummaries, GlobalStepHook):
     _store: CheckpointStore | None = None
     _graph_writer: GraphWriter | None = None
     _steps_per_run = 1
+    _overlaps = False
+    _unfinished: futures.Future[None] | None = None
 
     def __init__(
         self,
@@ -113,24 +116,59 @@ class CheckpointSaverHook(summaries.WritesSummaries, GlobalStepHook):
         if step != self._timer.last_triggered_step():
             self._timer.update_last_triggered_step(step)
             self._save(session, step)
+        self._await_save()
         return step
 
     def _save(self, session: SessionLike, step: int) -> bool:
         """Returns whether a listener asks to stop."""
+        try:
+            self._await_save()
+        except Exception:
+            self._save(session, step)  # the steps taken since the failure may still be kept
+            raise
         for listener in self._listeners:
             listener.before_save(session, step)
         logger.info("Saving checkpoints for %d into %s.", step, self._save_path)
         basename = os.path.basename(self._save_path)
-        if self._writer_for(session).save(self._open_store(), session, basename, int(step)):
-            log = _SessionLog(status=_SessionLog.CHECKPOINT, checkpoint_path=self._save_path)
-            self._summary_writer.add_session_log(log, step)
-        self._summary_writer.flush()
+        writer, store = self._writer_for(session), self._open_store()
+        if self._overlaps and isinstance(writer, GraphWriter):
+            self._finish_meanwhile(writer.begin_save(store, session, basename, int(step)), step)
+        else:
+            self._record(writer.save(store, session, basename, int(step)), step)
         stoppers = [listener for listener in self._listeners if listener.after_save(session, step)]
         for listener in stoppers:
             logger.info(
                 "A CheckpointSaverListener requested that training be stopped: %s", listener
             )
         return bool(stoppers)
+
+    def _finish_meanwhile(self, finish: Callable[[], bool], step: int) -> None:
+        def work() -> None:
+            try:
+                self._record(finish(), step)
+            except Exception as error:
+                logger.error("The checkpoint of step %d could not be saved: %s", step, error)
+                raise
+
+        pool = futures.ThreadPoolExecutor(1, "compat-save")
+        try:
+            self._unfinished = pool.submit(work)
+        except RuntimeError:  # the main thread has ended, and Python starts no more
+            work()
+        pool.shutdown(wait=False)
+
+    def _record(self, saved: bool, step: int) -> None:
+        if saved:
+            log = _SessionLog(status=_SessionLog.CHECKPOINT, checkpoint_path=self._save_path)
+            self._summary_writer.add_session_log(log, step)
+        self._summary_writer.flush()
+
+    def _await_save(self) -> None:
+        """Raises what the save in the background did, once."""
+        if (unfinished := self._unfinished) is not None:
+            futures.wait([unfinished])
+            self._unfinished = None
+            unfinished.result()
 
     def _given_saver(self) -> Saver:
         return self._saver if self._scaffold is None else self._scaffold.saver
@@ -161,9 +199,20 @@ class CheckpointSaverHook(summaries.WritesSummaries, GlobalStepHook):
         return self._store
 
     def _release_directory(self) -> None:
-        store, self._store, self._graph_writer = self._store, None, None
-        if store is not None:
-            store.close()
+        try:
+            self._await_save()
+        finally:
+            store, self._store, self._graph_writer = self._store, None, None
+            if store is not None:
+                store.close()
+
+
+def overlap_saves(hook: CheckpointSaverHook) -> None:
+    """Has the hook verify, sync and publish each checkpoint while training goes on.
+
+    That is for a caller who knows that no code in the process looks for a checkpoint meanwhile.
+    """
+    hook._overlaps = True
 
 
 def lend_listeners(hook: CheckpointSaverHook, listeners: list[CheckpointSaverListener]) -> None:

@@ -219,6 +219,8 @@ class _MonitoredSession:
                 raise
 
     def _connect(self) -> None:
+        for saver in self._savers:
+            saver._await_save()
         while True:
             try:
                 self._raw = self._creator.create_session()
