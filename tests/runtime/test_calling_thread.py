@@ -211,6 +211,22 @@ def test_a_fed_array_is_not_shared_with_a_variable(graph):
         assert session.run(weight).max() == 1
 
 
+@pytest.mark.parametrize(("seed", "finalised"), [(1, True), (None, False)])
+def test_timing_cannot_change_the_bits_of_a_repeatable_run(graph, seed, finalised):
+    graph.seed, x = seed, v1.placeholder(tf.float32, [None, 64])
+    sums = [tf.reduce_sum(x, 0), tf.reduce_sum(x)]
+    if finalised:
+        graph.finalize()
+    numbers = np.random.default_rng(0).random((4096, 64), np.float32)
+    with Session(config=one_cpu()) as session:
+        plan = session._engine.plan(sums, [x])
+        ways = plan.lowered.function._ways
+        first, *others = (plan.results(way(plan.arguments([numbers]), None)) for way in ways)
+    assert others
+    for other in others:
+        np.testing.assert_equal(other, first)
+
+
 def test_every_way_of_calling_takes_each_step_exactly_once(graph, monkeypatch):
     monkeypatch.setattr(tuner, "_HOT_SECS", 0)
     monkeypatch.setattr(tuner, "_SETUP_SHARE", 10)

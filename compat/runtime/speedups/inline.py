@@ -42,17 +42,19 @@ class Inline(Pass):
         self._suits = self._small = False  # of the draft at hand
 
     def finish(self, draft: Draft) -> None:
-        self._suits = self._possible and draft.optimize and suits(draft.definition)
-        self._small = (
-            self._suits
+        light = (
+            self._possible
+            and draft.optimize
             and not draft.types & op_traits.CONVOLUTIONS
             and _weights(draft.builder.ops) <= _FEW_WEIGHTS
         )
+        self._suits = self._possible and draft.optimize and suits(draft.definition)
+        self._small = self._suits and light
         if self._suits and draft.builder.handle_of is None:  # or else that has been done
             references.read_before_updates(draft.definition)
         if draft.types & op_traits.PRODUCTS:
             configuration.choose_threading(small=self._small)
-        if self._small and execution.uses_onednn() and not draft.types & _WORTH_FUSING:
+        if light and execution.uses_onednn() and not draft.types & _WORTH_FUSING:
             draft.fuse = False
 
     def attach(self, draft: Draft, lowered: Lowered) -> None:
@@ -63,7 +65,11 @@ class Inline(Pass):
         except _NoArityLeft:
             return
         ways: list[functions.Call] = [inline.call]
-        if execution.may_limit_kernel_threads():
+        # A sum's last bits depend on how it is shared out, so timing must not choose that where
+        # a run could be repeated exactly: after a seed, or in a plain session that draws nothing.
+        graph = lowered.pooled.graph
+        repeatable = graph is None or not graph.finalized or graph.seed is not None
+        if execution.may_limit_kernel_threads() and not repeatable:
             ways.insert(0, inline.call_alone)
         lowered.function = Tuner(lowered, ways, small=self._small)
 
