@@ -1,9 +1,10 @@
-"""Times the legacy workloads here, on the original TensorFlows and as bare loops, in turn.
+"""Times legacy programs here, on the original TensorFlows and on this install's own, in turn.
 
-    python benchmarks/compare.py --tf115 PYTHON --tf215 PYTHON [--chart docs/speed.svg]
+    python benchmarks/compare.py --tf115 PYTHON --tf215 PYTHON [--suite models]
 
 Prints a Markdown table. The speed-up is the faster original's time over ours: the median of the
-rounds' ratios, since a machine's speed drifts.
+rounds' ratios, since a machine's speed drifts. "Stock" is `tf.compat.v1` with tf-keras on this
+install, which has no Estimator.
 """
 
 import argparse
@@ -19,20 +20,22 @@ import time
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-TARGETS = {
-    "session_run": 2.0,
-    "monitored_mlp": 1.6,
-    "estimator_mlp": 2.4,
-    "estimator_wide": 1.8,
-    "estimator_transformer": 1.3,
-    "estimator_cnn": 1.0,
-    "train_evaluate_cycles": 2.0,
-    "repeated_predict": 1.2,
+SUITES = {
+    "models": "resnet encoder lstm_language_model click_model q_learning greedy_decoding",
+    "workloads": "session_run monitored_mlp estimator_mlp estimator_wide estimator_transformer "
+    "estimator_cnn train_evaluate_cycles repeated_predict",
 }
+SUITE_OF = {name: suite for suite, names in SUITES.items() for name in names.split()}
+WITHOUT_ESTIMATOR = {*SUITES["models"].split(), "session_run", "monitored_mlp"} - {"click_model"}
+OURS = [sys.executable, "-m", "compat", "run"]
 
 
-def measure(command: list[str], gpu: bool) -> dict[str, float]:
-    environment = dict(os.environ, TF_CPP_MIN_LOG_LEVEL="3")
+def program(name: str) -> list[str]:
+    return [str(HERE / f"{SUITE_OF[name]}.py"), name]
+
+
+def measure(command: list[str], gpu: bool = False, **settings: str) -> dict[str, float]:
+    environment = dict(os.environ, TF_CPP_MIN_LOG_LEVEL="3", **settings)
     if not gpu:
         environment["CUDA_VISIBLE_DEVICES"] = "-1"
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as log:
@@ -41,13 +44,13 @@ def measure(command: list[str], gpu: bool) -> dict[str, float]:
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             private = max(private, private_memory(process.pid))
             time.sleep(0.05)
-        _, status, usage = ended
+        _, status, _ = ended
         output.seek(0)
         log.seek(0)
         if status:
             sys.exit(f"{' '.join(command)} failed:\n{log.read()[-2000:]}")
         result = json.loads(output.read().splitlines()[-1])
-        return {**result, "resident": usage.ru_maxrss, "private": private or math.nan}
+        return {**result, "private": private or math.nan}
 
 
 def private_memory(pid: int) -> int:
@@ -59,29 +62,6 @@ def private_memory(pid: int) -> int:
     return int(found[1]) if found else 0
 
 
-def chart(speedups: dict[str, float]) -> str:
-    left, row = 180, 28
-    scale, height = 440 / max(*speedups.values(), *TARGETS.values()), row * len(speedups) + 64
-    parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="700" height="{height}" '
-        'font-family="sans-serif" font-size="13">',
-        '<rect width="100%" height="100%" fill="white"/>',
-        '<text x="12" y="22" font-weight="bold">Speed-up over the faster original '
-        "(black marks: targets; dashed line: no change)</text>",
-    ]
-    for index, (name, speedup) in enumerate(speedups.items()):
-        y, mark = 40 + row * index, left + TARGETS[name] * scale
-        end = max(mark, left + speedup * scale)
-        parts += [
-            f'<text x="{left - 8}" y="{y + 15}" text-anchor="end">{name}</text>',
-            f'<rect x="{left}" y="{y}" width="{speedup * scale:.0f}" height="20" fill="#6aa5d9"/>',
-            f'<path d="M{mark:.0f} {y - 2}v24" stroke="black" stroke-width="2"/>',
-            f'<text x="{end + 8:.0f}" y="{y + 15}">{speedup:.2f}x</text>',
-        ]
-    line = f'<path d="M{left + scale:.0f} 34V{height - 22}" stroke="#444" stroke-dasharray="3"/>'
-    return "\n".join([*parts, line, "</svg>\n"])
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -89,41 +69,33 @@ def main() -> None:
     parser.add_argument("--tf115", required=True, help="a Python with TensorFlow 1.15")
     parser.add_argument("--tf215", required=True, help="a Python with TensorFlow 2.15")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--only", nargs="+", choices=TARGETS, default=list(TARGETS))
+    parser.add_argument("--suite", choices=SUITES, default="workloads")
+    parser.add_argument("--only", nargs="+", choices=SUITE_OF)
     parser.add_argument("--gpu", action="store_true", help="let every side use the GPUs")
-    parser.add_argument("--chart", type=Path, help="where to write an SVG chart")
     options = parser.parse_args()
-    program = str(HERE / "workloads.py")
-    sides = [
-        [options.tf115, program],
-        [options.tf215, program],
-        [sys.executable, "-m", "compat", "run", program],
-        [sys.executable, str(HERE / "bare.py")],
-    ]
 
-    print(
-        "| Workload | 1.15 s | 2.15 s | tf-compat s | Speed-up | Target | "
-        "Time / bare loop | Resident / 2.15 | Private / 2.15 |"
-    )
-    print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
-    speedups = {}
-    for name in options.only:
-        rounds = [
-            [measure([*side, name], options.gpu) for side in sides] for _ in range(options.rounds)
-        ]
-        if not all(math.isclose(r[0]["result"], r[2]["result"], rel_tol=5e-3) for r in rounds):
-            sys.exit(f"{name}: the result differs from TensorFlow 1.15's")
-        times = [[side["seconds"] for side in sides_run] for sides_run in rounds]
-        speedups[name] = statistics.median(min(old, last) / ours for old, last, ours, _ in times)
-        distance = statistics.median(ours / bare for _, _, ours, bare in times)
-        cells = [f"{statistics.median(column):.1f}" for column in list(zip(*times))[:3]]
-        cells += [f"{speedups[name]:.2f}", f"{TARGETS[name]}", f"{distance:.2f}"]
-        for kind in ("resident", "private"):
-            cells.append(f"{statistics.median(r[2][kind] / r[1][kind] for r in rounds):.2f}")
-        print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
-    print(f"\nGeometric mean of the speed-ups: {statistics.geometric_mean(speedups.values()):.2f}")
-    if options.chart:
-        options.chart.write_text(chart(speedups))
+    print("| Program | 1.15 s | 2.15 s | Stock s | tf-compat s | Speed-up | Memory / 2.15 |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    speedups = []
+    for name in options.only or SUITES[options.suite].split():
+        rounds = [run_each(name, options) for _ in range(options.rounds)]
+        times = [[side["seconds"] for side in sides] for sides in rounds]
+        speedups.append(statistics.median(min(old, last) / ours for old, last, _, ours in times))
+        memory = statistics.median(ours["private"] / last["private"] for _, last, _, ours in rounds)
+        cells = [f"{statistics.median(column):.1f}".replace("nan", "-") for column in zip(*times)]
+        print(f"| `{name}` | {' | '.join(cells)} | {speedups[-1]:.2f} | {memory:.2f} |", flush=True)
+    print(f"\nGeometric mean of the speed-ups: {statistics.geometric_mean(speedups):.2f}")
+
+
+def run_each(name: str, options: argparse.Namespace) -> list[dict[str, float]]:
+    old, last = (measure([p, *program(name)], options.gpu) for p in (options.tf115, options.tf215))
+    stock = {"seconds": math.nan}
+    if name in WITHOUT_ESTIMATOR:
+        stock = measure([sys.executable, *program(name)], options.gpu, TF_USE_LEGACY_KERAS="1")
+    ours = measure([*OURS, *program(name)], options.gpu)
+    if not math.isclose(old["result"], ours["result"], rel_tol=5e-3):
+        sys.exit(f"{name}: the result differs from TensorFlow 1.15's")
+    return [old, last, stock, ours]
 
 
 if __name__ == "__main__":

@@ -14,9 +14,8 @@ import numpy as np
 import tensorflow as tf
 
 if tf.__version__.startswith("2.") and not hasattr(tf, "placeholder"):
-    tf = tf.compat.v1  # the TF 2.15 peer, and the bare loops
-    if __name__ == "__main__":
-        tf.disable_v2_behavior()
+    tf = tf.compat.v1  # TensorFlow 2 on its own
+    tf.disable_v2_behavior()
 
 RNG = np.random.RandomState(0)
 

@@ -1,0 +1,53 @@
+"""Times a program that each speed-up serves, with that one on and off, in turn.
+
+python benchmarks/speedups.py [--rounds N] [NAME ...]
+"""
+
+import argparse
+import statistics
+
+from compare import OURS, measure, program
+
+# `prefetch` acts only on a GPU, and `native_step.py` measures `traces`.
+SERVED = {
+    "allocator": "resnet",
+    "background_saves": "click_model",
+    "batch_sizes": "estimator_mlp",
+    "bursts": "estimator_mlp",
+    "inline": "q_learning",
+    "large_constants": "train_evaluate_cycles",
+    "onednn": "lstm_language_model",
+    "op_building": "repeated_predict",
+    "pipelines": "estimator_mlp",
+    "quick_setup": "repeated_predict",
+    "references": "q_learning",
+    "registry": "repeated_predict",
+    "shared_feeds": "monitored_mlp",
+    "sleeping_hooks": "estimator_mlp",
+    "sparse_updates": "click_model",
+    "summaries": "train_evaluate_cycles",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=list(SERVED), metavar="NAME")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(SERVED):
+        parser.error(f"{', '.join(sorted(unknown))}: choose from {', '.join(SERVED)}")
+
+    print("| Speed-up | Program | Time without / with |\n|---|---|--:|")
+    for served in dict.fromkeys(SERVED[name] for name in options.names):
+        command = [*OURS, *program(served)]
+        ratios = {name: [] for name in options.names if SERVED[name] == served}
+        for _ in range(options.rounds):
+            with_all = measure(command)["seconds"]
+            for name, found in ratios.items():
+                found.append(measure(command, TF_COMPAT_DISABLE=name)["seconds"] / with_all)
+        for name, found in ratios.items():
+            print(f"| `{name}` | `{served}` | {statistics.median(found):.2f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
