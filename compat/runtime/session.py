@@ -72,14 +72,17 @@ class BaseSession(execution.SessionInterface):
 
     @property
     def graph(self) -> tf.Graph:
+        """The graph that this session runs."""
         return self._graph
 
     @property
     def graph_def(self) -> Any:
+        """The graph as a `GraphDef`, with shapes if the config has `infer_shapes`."""
         return self._graph.as_graph_def(add_shapes=self._config.graph_options.infer_shapes)
 
     @property
     def sess_str(self) -> bytes:
+        """The target, as bytes."""
         return self._target
 
     def as_default(self) -> contextlib.AbstractContextManager[Any]:
@@ -87,6 +90,7 @@ class BaseSession(execution.SessionInterface):
         return execution.default_session(self)
 
     def list_devices(self) -> list[Any]:
+        """Returns the `name`, `device_type` and `memory_limit_bytes` of each device."""
         if self._remote is not None:
             return self._remote.list_devices()
         names = {name[name.index("/device:") :]: name for name in self._local().placer.devices}
@@ -142,7 +146,13 @@ class BaseSession(execution.SessionInterface):
     ) -> Callable[..., Any]:
         """Returns a function that takes a value for each of `feed_list` and runs `fetches`.
 
-        With `accept_options` it also takes `options` and `run_metadata` as keywords.
+        Args:
+            fetches: As for `run`.
+            feed_list: The tensors to feed, in the order of the function's arguments.
+            accept_options: Whether it also takes `options` and `run_metadata` as keywords.
+
+        Raises:
+            TypeError: `feed_list` is no list or tuple.
         """
         if self._remote is not None:
             return self._remote.make_callable(fetches, feed_list, accept_options)
@@ -196,7 +206,12 @@ class BaseSession(execution.SessionInterface):
         return call
 
     def partial_run_setup(self, fetches: Any, feeds: Any = None) -> str:
-        """Declares all that a run in parts will fetch and feed, and returns its handle."""
+        """Declares all that a run in parts will fetch and feed, and returns its handle.
+
+        Args:
+            fetches: Everything that its calls of `partial_run` may fetch.
+            feeds: The tensors that they may feed.
+        """
         if self._remote is not None:
             return self._remote.partial_run_setup(fetches, feeds)
         keys = [] if feeds is None else feeding.components(structure.flatten(feeds))
@@ -205,7 +220,18 @@ class BaseSession(execution.SessionInterface):
         return handle
 
     def partial_run(self, handle: str, fetches: Any, feed_dict: Any = None) -> Any:
-        """Continues a run in parts. No op runs twice within it."""
+        """Continues a run in parts. No op runs twice within it.
+
+        Args:
+            handle: What `partial_run_setup` returned.
+            fetches, feed_dict: As for `run`, among those declared.
+
+        Returns:
+            The values of `fetches`.
+
+        Raises:
+            tf.errors.InvalidArgumentError: The handle's run has finished.
+        """
         if self._remote is not None:
             return self._remote.partial_run(handle, fetches, feed_dict)
         self._local()
@@ -253,13 +279,25 @@ _EMPTY_GRAPH = (
 class Session(BaseSession):
     """Runs parts of a `tf.Graph`, and owns the values of its variables, tables and queues.
 
-    In a `with` block it is the default session, its graph is the default graph, and it closes
-    at the end. A `target` such as `"grpc://localhost:2222"` is served by TensorFlow's gRPC runtime.
+    In a `with` block it is the default session, its graph is the default graph, and it closes at
+    the end.
 
-    >>> with tf.Graph().as_default(), Session() as session:
-    ...     x = tf.compat.v1.placeholder(tf.int32)
-    ...     int(session.run(x * 2, {x: 21}))
-    42
+    Args:
+        target: Empty for this process. One such as `"grpc://localhost:2222"` is served by
+            TensorFlow's gRPC runtime.
+        graph: By default, the default graph.
+        config: A `ConfigProto`.
+
+    Raises:
+        TypeError: An argument is of another class.
+
+    Examples:
+        >>> import tensorflow as tf
+        >>> from compat.runtime import Session
+        >>> with tf.Graph().as_default(), Session() as session:
+        ...     x = tf.compat.v1.placeholder(tf.int32)
+        ...     int(session.run(x * 2, {x: 21}))
+        42
     """
 
     _entered: contextlib.ExitStack | None = None
@@ -285,7 +323,13 @@ class Session(BaseSession):
 
     @staticmethod
     def reset(target: str, containers: Sequence[str] | None = None, config: Any = None) -> None:
-        """Clears a remote target's containers, or closes every local session."""
+        """Clears a remote target's containers, or closes every local session.
+
+        Args:
+            target: A server's address, or empty for this process.
+            containers: The names of those to clear on the server. By default, its default one.
+            config: A `ConfigProto` for reaching it.
+        """
         if target:
             execution.RemoteSession.reset(target, containers, config)
             return
@@ -295,7 +339,13 @@ class Session(BaseSession):
 
 
 class InteractiveSession(BaseSession):
-    """A session that is the default one from its construction until `close`."""
+    """A session that is the default one from its construction until `close`.
+
+    It warns if another is still open.
+
+    Args:
+        target, graph, config: As for `Session`.
+    """
 
     def __init__(self, target: str = "", graph: tf.Graph | None = None, config: Any = None) -> None:
         if config is None:

@@ -34,6 +34,18 @@ class RecordingHook(SessionRunHook):
     Attributes:
         events: The name of each method called, in order.
         steps: For each finished step, the values by label.
+
+    Raises:
+        TypeError: A list holds something other than names.
+
+    Examples:
+        >>> from compat import testing, train
+        >>> hook, losses = testing.RecordingHook("loss"), iter([2.0, 1.0])
+        >>> with train.MonitoredSession(hooks=[hook]) as session:
+        ...     last = session.run_until_stop(lambda: {"loss": next(losses)}, max_runs=2)
+        >>> testing.assert_runs_match([2.0, 1.0], hook)
+        >>> hook.events[-3:]
+        ['before_run', 'after_run', 'end']
     """
 
     def __init__(self, fetches: str | Iterable[str] | Mapping[str, Any] = ()) -> None:

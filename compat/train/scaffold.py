@@ -40,6 +40,9 @@ class Scaffold:
             `optimizer.iterations`. Without it, each run of a step counts as one.
         max_to_keep: How many checkpoints to keep, unless `saver` is a `Saver`. None keeps all.
             Unless given, it is that of `copy_from_scaffold`, or else 5.
+
+    Raises:
+        TypeError: `copy_from_scaffold` is no `Scaffold`.
     """
 
     def __init__(
@@ -90,7 +93,14 @@ class Scaffold:
     saver = property(lambda self: self._saver)
 
     def finalize(self) -> Scaffold:
-        """Builds what is missing, and then makes the default graph read-only."""
+        """Builds what is missing, and then makes the default graph read-only.
+
+        Returns:
+            This scaffold.
+
+        Raises:
+            ValueError: It has a `global_step`, which only native steps take.
+        """
         if self.global_step is not None:
             raise ValueError(
                 "Scaffold(global_step=...) is for native steps. A graph's global step is the one "

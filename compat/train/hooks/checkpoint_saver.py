@@ -28,21 +28,49 @@ class CheckpointSaverListener:
         """Called from the hook's `begin`, while ops may still be added."""
 
     def before_save(self, session: SessionLike, global_step_value: int) -> None:
-        pass
+        """Called just before a checkpoint is written.
+
+        Args:
+            session: The session under the hooks.
+            global_step_value: The step that is being saved.
+        """
 
     def after_save(self, session: SessionLike, global_step_value: int) -> bool | None:
-        """Returning True stops training, except at the save that opens a session."""
+        """Called once the save is over.
+
+        Args:
+            session, global_step_value: As for `before_save`.
+
+        Returns:
+            True to stop training. That has no effect at the save that opens a session.
+        """
         return None
 
     def end(self, session: SessionLike, global_step_value: int) -> None:
-        pass
+        """Called from the hook's `end`, after the last save.
+
+        Args:
+            session: The session under the hooks.
+            global_step_value: The step at which training ended.
+        """
 
 
 class CheckpointSaverHook(summaries.WritesSummaries, GlobalStepHook):
     """Saves when a session is created, at an interval, at the end, and on SIGTERM.
 
     From `begin` until the session closes, no other process can train into `checkpoint_dir`.
-    The saver is `saver`, the scaffold's, or the one in the graph's collection of savers.
+
+    Args:
+        checkpoint_dir: Where the checkpoints go.
+        save_secs, save_steps: The interval. Give exactly one.
+        saver, scaffold: A `Saver`, or a `Scaffold` that has one. By default, the one in the graph's
+            collection of savers.
+        checkpoint_basename: The files' name, to which `-STEP` is added.
+        listeners: `CheckpointSaverListener`s, told around each save.
+        save_graph_def: Whether `graph.pbtxt` and `.meta` files are written.
+
+    Raises:
+        ValueError: Both `saver` and `scaffold` are given, or not exactly one interval.
     """
 
     _store: CheckpointStore | None = None

@@ -17,7 +17,11 @@ _POLL_SECS = 0.5
 
 
 class FeedFnHook(SessionRunHook):
-    """Feeds each run the dictionary that `feed_fn()` returns."""
+    """Adds feeds to each run.
+
+    Args:
+        feed_fn: Called without arguments before each run, it returns a `feed_dict`.
+    """
 
     def __init__(self, feed_fn: Callable[[], Any]) -> None:
         self.feed_fn = feed_fn
@@ -27,9 +31,12 @@ class FeedFnHook(SessionRunHook):
 
 
 class FinalOpsHook(SessionRunHook):
-    """Evaluates `final_ops` in `end`, and keeps the result as `final_ops_values`.
+    """Evaluates tensors once, in `end`.
 
-    `final_ops_feed_dict` is fed to that run.
+    Args:
+        final_ops: Anything that `Session.run` can fetch. It should read no input, which may have
+            run out by then.
+        final_ops_feed_dict: Feeds for that run.
     """
 
     def __init__(self, final_ops: Fetches, final_ops_feed_dict: Feeds | None = None) -> None:
@@ -39,6 +46,7 @@ class FinalOpsHook(SessionRunHook):
 
     @property
     def final_ops_values(self) -> Any:
+        """The values of `final_ops`, or None before `end`."""
         return self._final_ops_values
 
     def end(self, session: SessionLike) -> None:
@@ -55,7 +63,11 @@ class FinalOpsHook(SessionRunHook):
 
 
 class GlobalStepWaiterHook(SleepingHook):
-    """Holds the first run back until other workers have reached `wait_until_step`."""
+    """Holds the first run back until other workers have trained far enough.
+
+    Args:
+        wait_until_step: The global step to wait for.
+    """
 
     def __init__(self, wait_until_step: int) -> None:
         self._wait_until_step = wait_until_step

@@ -13,9 +13,14 @@ from compat.train.loop.schedule import Alarm, GlobalStepHook, SleepingHook, is_n
 
 
 class StopAtStepHook(GlobalStepHook):
-    """Stops after the run that takes the global step to `last_step`, or `num_steps` further.
+    """Stops after the run that takes the global step to a limit.
 
-    `num_steps` counts from the first session that the hook sees.
+    Args:
+        num_steps: How many steps to take, counted from the first session that the hook sees.
+        last_step: The global step at which to stop.
+
+    Raises:
+        ValueError: Both are given, or neither.
     """
 
     def __init__(self, num_steps: int | None = None, last_step: int | None = None) -> None:
@@ -39,6 +44,8 @@ class StopAtStepHook(GlobalStepHook):
 
 
 class NanLossDuringTrainingError(RuntimeError):
+    """What `NanTensorHook` and `Estimator.train` raise when the loss is NaN."""
+
     def __str__(self) -> str:
         return super().__str__() or "NaN loss during training."
 

@@ -31,6 +31,9 @@ class SummarySaverHook(SamplingHook):
         save_steps, save_secs: The interval. Give exactly one.
         output_dir, summary_writer: Where summaries go. The writer wins.
         scaffold, summary_op: What to write. Give exactly one.
+
+    Raises:
+        ValueError: Either pair that needs exactly one has both or neither.
     """
 
     def __init__(

@@ -24,6 +24,10 @@ class LoggingTensorHook(SleepingHook):
         every_n_secs: The interval in seconds.
         at_end: Whether to evaluate and log them once more in `end`.
         formatter: Makes the line from a dictionary of values.
+
+    Raises:
+        ValueError: Both intervals are given, or neither without `at_end`, or `every_n_iter` is not
+            positive.
     """
 
     def __init__(

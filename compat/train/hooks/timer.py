@@ -9,7 +9,14 @@ from compat.train.loop.schedule import Alarm
 
 
 class SecondOrStepTimer:
-    """Is due at first, and then every `every_secs` seconds or every `every_steps` steps."""
+    """Is due at first, and then at an interval.
+
+    Args:
+        every_secs, every_steps: The interval. Give exactly one.
+
+    Raises:
+        ValueError: Both are given, or neither.
+    """
 
     def __init__(self, every_secs: float | None = None, every_steps: int | None = None) -> None:
         if (every_secs is None) == (every_steps is None):
@@ -22,11 +29,12 @@ class SecondOrStepTimer:
         self.reset()
 
     def reset(self) -> None:
+        """Forgets the last trigger, so that the timer is due."""
         self._last_triggered_step: Any = None
         self._last_triggered_time: Any = None
 
     def should_trigger_for_step(self, step: int) -> bool:
-        """Whether the interval has passed by `step`. It is never due twice for one step."""
+        """Returns whether the interval has passed by `step`. It is never due twice for one step."""
         if self._last_triggered_step is None:
             return True
         if step == self._last_triggered_step:
@@ -42,6 +50,7 @@ class SecondOrStepTimer:
         return (None, None) if then is None else (now - then, step - start)
 
     def last_triggered_step(self) -> int | None:
+        """Returns the step at which the current interval began, or None before the first."""
         return self._last_triggered_step
 
 

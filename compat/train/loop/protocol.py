@@ -31,7 +31,12 @@ class SessionRunValues(NamedTuple):
 
 
 class SessionRunContext:
-    """Tells hooks about one run, and takes their requests to stop."""
+    """Tells hooks about one run, and takes their requests to stop.
+
+    Args:
+        original_args: What the caller passed to `run`.
+        session: The session under the hooks.
+    """
 
     _overrun = 0  # how many further runs an accelerator had taken before this one was looked at
 
@@ -52,6 +57,7 @@ class SessionRunContext:
 
     @property
     def stop_requested(self) -> bool:
+        """Whether a hook has called `request_stop` in this run."""
         return self._stop_requested
 
     def request_stop(self) -> None:
@@ -60,16 +66,46 @@ class SessionRunContext:
 
 
 class SessionRunHook(metaclass=abc.ABCMeta):
-    """Extends a training loop. Each method is called on every hook, in list order."""
+    """Extends a training loop. Each method is called on every hook, in list order.
+
+    Override the methods that you need. The same hook works on graph steps, on native steps and,
+    through `compat.callbacks.as_keras_callback`, under Keras's `fit`.
+
+    Examples:
+        >>> from compat import train
+        >>> class StopBelowOne(train.SessionRunHook):
+        ...     def before_run(self, run_context):
+        ...         return train.SessionRunArgs("loss")
+        ...
+        ...     def after_run(self, run_context, run_values):
+        ...         if run_values.results < 1:
+        ...             run_context.request_stop()
+        >>> losses = iter([4.0, 2.0, 0.5, 0.25])
+        >>> with train.MonitoredSession(hooks=[StopBelowOne()]) as session:
+        ...     session.run_until_stop(lambda: {"loss": next(losses)})
+        {'loss': 0.5}
+    """
 
     def begin(self) -> None:
         """Called once, before the session exists. It is the last chance to add to the graph."""
 
     def after_create_session(self, session: Any, coord: Any) -> None:
-        """Called once the variables are ready, and again for each session made by recovery."""
+        """Called once the variables are ready, and again for each session made by recovery.
+
+        Args:
+            session: The new session. Runs made through it involve no hooks.
+            coord: The `tf.train.Coordinator` of its threads.
+        """
 
     def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
-        """Returns what to add to the coming run, if anything."""
+        """Called before each step.
+
+        Args:
+            run_context: The caller's arguments, the session, and the way to ask for a stop.
+
+        Returns:
+            What to add to the coming run, or None.
+        """
         return None
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
@@ -77,6 +113,10 @@ class SessionRunHook(metaclass=abc.ABCMeta):
 
         Skipped when the step raises. A stop requested here ends the loop once the remaining
         hooks have seen this step.
+
+        Args:
+            run_context: The one that `before_run` was given.
+            run_values: Its `results` are the values of this hook's fetches.
         """
 
     def end(self, session: Any) -> None:
@@ -84,6 +124,9 @@ class SessionRunHook(metaclass=abc.ABCMeta):
 
         Skipped after an exception, except `OutOfRangeError` and `StopIteration`, which mean that
         the input has run out.
+
+        Args:
+            session: The session, which can still run.
         """
 
 

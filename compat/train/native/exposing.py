@@ -35,6 +35,9 @@ def expose(name: str, tensor: _T) -> _T:
     Args:
         name: What hooks fetch, to which `:0` may be added.
         tensor: The value. Those of several replicas are joined by rows, or averaged if scalars.
+
+    Raises:
+        TypeError: `name` is not a string.
     """
     if not isinstance(name, str) or not name:
         raise TypeError(f"expose takes a name and then a tensor, but the name is {name!r}.")

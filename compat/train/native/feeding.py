@@ -26,6 +26,10 @@ def feedable(name: str, default: npt.ArrayLike) -> tf.Tensor | tf.Variable:
 
     Returns:
         What to compute with.
+
+    Raises:
+        TypeError: `name` is not a string.
+        RuntimeError: It is called inside a step.
     """
     if not isinstance(name, str) or not name:
         raise TypeError(f"feedable takes a name and then a value, but the name is {name!r}.")

@@ -12,6 +12,8 @@ from compat.train.sessions.session_manager import SessionManager
 
 
 class SessionCreator(metaclass=abc.ABCMeta):
+    """Gives a `MonitoredSession` its session, at first and after each preemption."""
+
     @abc.abstractmethod
     def create_session(self) -> SessionLike:
         """Returns a new session in which the model is ready."""

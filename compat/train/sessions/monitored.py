@@ -123,16 +123,37 @@ class _MonitoredSession:
 
     @property
     def graph(self) -> tf.Graph | None:
+        """The session's graph, or None once it is closed."""
         return None if self._raw is None else self._raw.graph
 
     def run(
         self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None
     ) -> Any:
-        """Runs one step with the hooks. The arguments and result are those of `Session.run`."""
+        """Runs one step with the hooks.
+
+        Args:
+            fetches: As for `Session.run`. In eager mode, the step: a callable or a `tf.function`.
+            feed_dict: As for `Session.run`. In eager mode, the step's keyword arguments, or values
+                for what `feedable` has declared.
+            options, run_metadata: As for `Session.run`.
+
+        Returns:
+            The values of `fetches`, or what the step returned.
+        """
         return self._attempt(HookLoop.run, fetches, feed_dict, options, run_metadata)
 
     def run_step_fn(self, step_fn: Callable[..., Any]) -> Any:
-        """Calls `step_fn(step_context)`, again from the start if the session is preempted."""
+        """Calls a function that may make several runs, anew if the session is preempted.
+
+        Args:
+            step_fn: Takes one parameter, named `step_context`, which is a `StepContext`.
+
+        Returns:
+            What `step_fn` returned.
+
+        Raises:
+            ValueError: `step_fn` has other parameters.
+        """
         parameters = list(inspect.signature(step_fn).parameters)
         if parameters != ["step_context"]:
             raise ValueError(
@@ -143,8 +164,16 @@ class _MonitoredSession:
     def run_until_stop(self, fetches: Any, max_runs: int | None = None) -> Any:
         """Runs `fetches` until `should_stop()`, the end of the input, or `max_runs` runs.
 
-        The same as calling `run` in a loop, but faster while only built-in hooks are watching.
-        Returns the values of the last run that finished, or None.
+        The same as calling `run` in a loop, but faster while only built-in hooks are watching,
+        since they are not called between the steps at which they act. A subclass that overrides
+        `before_run` or `after_run` sees every step.
+
+        Args:
+            fetches: As for `run`.
+            max_runs: None sets no limit.
+
+        Returns:
+            The values of the last run that finished, or None.
         """
         values, left = None, math.inf if max_runs is None else max_runs
 
@@ -312,6 +341,16 @@ class MonitoredSession(_MonitoredSession):
     Constructing it calls each hook's `begin`, finalises the graph, creates the session, starts the
     queue runners and calls `after_create_session`. Its `with` block ends quietly when the input
     runs out. It is not a `Session`, and never the default one.
+
+    Opened in eager mode, it runs native steps: callables and `tf.function`s.
+
+    Args:
+        session_creator: Makes each session. By default, a `ChiefSessionCreator`.
+        hooks: A list of `SessionRunHook`s.
+        stop_grace_period_secs: How long closing waits for the coordinator's threads.
+
+    Raises:
+        TypeError: `hooks` is not a list of hooks.
     """
 
     def __init__(
@@ -324,7 +363,13 @@ class MonitoredSession(_MonitoredSession):
 
 
 class SingularMonitoredSession(_MonitoredSession):
-    """A monitored session that does not recover, and so can hand out its one `Session`."""
+    """A monitored session that does not recover, and so can hand out its one `Session`.
+
+    Args:
+        hooks, stop_grace_period_secs: As for `MonitoredSession`.
+        scaffold, master, config, checkpoint_dir, checkpoint_filename_with_path: As for
+            `ChiefSessionCreator`.
+    """
 
     def __init__(
         self,
@@ -342,6 +387,7 @@ class SingularMonitoredSession(_MonitoredSession):
         super().__init__(creator, hooks, False, stop_grace_period_secs)
 
     def raw_session(self) -> Any:
+        """Returns the session under the hooks, or None once it is closed."""
         return self._raw
 
 

@@ -21,7 +21,16 @@ from compat.train.checkpoints.graphs import adopt_checkpoints
 class SessionManager:
     """Creates sessions in which the model is ready.
 
-    `ready_op` and `ready_for_local_init_op` give the names of what is not initialised yet.
+    Args:
+        local_init_op: Runs in every new session, once `ready_for_local_init_op` allows.
+        ready_op: Gives the names of what is not initialised yet.
+        ready_for_local_init_op: The same, for what `local_init_op` depends on.
+        graph: By default, the default graph.
+        recovery_wait_secs: The longest pause between looks for a checkpoint or a ready model.
+        local_init_run_options, local_init_feed_dict: For the run of `local_init_op`.
+
+    Raises:
+        ValueError: `ready_for_local_init_op` is given without `local_init_op`.
     """
 
     def __init__(
@@ -57,7 +66,24 @@ class SessionManager:
         init_feed_dict: Any = None,
         init_fn: Callable[[Any], Any] | None = None,
     ) -> Session:
-        """Restores the model, or else initialises it. Raises `RuntimeError` if it is not ready."""
+        """Opens a session, and restores the model or else initialises it.
+
+        Args:
+            master, config: The session's target and `ConfigProto`.
+            init_op, init_feed_dict: Run if nothing was restored.
+            init_fn: Called with the session after that, if nothing was restored.
+            saver: Restores the model. Without it, nothing is restored.
+            checkpoint_dir, checkpoint_filename_with_path: A directory or one checkpoint.
+            wait_for_checkpoint: Whether to wait for the directory's first checkpoint.
+            max_wait_secs: How long to wait for it, before initialising the model instead.
+
+        Returns:
+            A session in which the model is ready.
+
+        Raises:
+            RuntimeError: The model is not ready after all that.
+            ValueError: Both a directory and a checkpoint are given.
+        """
         wait_secs = max_wait_secs if wait_for_checkpoint else 0
         with self._new_session(master, config) as session:
             if not self._restore(
@@ -89,7 +115,15 @@ class SessionManager:
         max_wait_secs: float = 7200,
         config: Any = None,
     ) -> tuple[Session, bool]:
-        """Returns a session, and whether the model was restored into it and is ready."""
+        """Opens a session, and restores the model if there is a checkpoint.
+
+        Args:
+            master, saver, checkpoint_dir, checkpoint_filename_with_path: As for `prepare_session`.
+            wait_for_checkpoint, max_wait_secs, config: As for `prepare_session`.
+
+        Returns:
+            The session, and whether the model was restored into it and is ready.
+        """
         wait_secs = max_wait_secs if wait_for_checkpoint else 0
         with self._new_session(master, config) as session:
             restored = self._restore(
@@ -103,7 +137,18 @@ class SessionManager:
     def wait_for_session(
         self, master: str, config: Any = None, max_wait_secs: float | None = math.inf
     ) -> Session:
-        """Waits until another task has made the model ready, or raises `DeadlineExceededError`."""
+        """Waits until another task has made the model ready.
+
+        Args:
+            master, config: The session's target and `ConfigProto`.
+            max_wait_secs: None waits for ever, as the default does.
+
+        Returns:
+            A session in which the model is ready.
+
+        Raises:
+            tf.errors.DeadlineExceededError: It was not ready in time.
+        """
         deadline = time.monotonic() + (math.inf if max_wait_secs is None else max_wait_secs)
         pause = min(0.25, self._recovery_wait_secs)
         while True:

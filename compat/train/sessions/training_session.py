@@ -61,6 +61,25 @@ def MonitoredTrainingSession(
         log_step_count_steps: Steps between logs of the rate of steps.
         summary_dir: Where summaries go, if not to `checkpoint_dir`.
         save_graph_def: Whether `graph.pbtxt` and `.meta` files are written.
+
+    Returns:
+        The open session, for a `with` block.
+
+    Raises:
+        TypeError: `checkpoint` is no `tf.train.Checkpoint`, or the scaffold has a saver too.
+
+    Examples:
+        >>> import tensorflow as tf
+        >>> from compat import train
+        >>> with tf.Graph().as_default():
+        ...     step = tf.compat.v1.train.get_or_create_global_step().assign_add(1)
+        ...     hooks = [train.StopAtStepHook(last_step=3)]
+        ...     with train.MonitoredTrainingSession(hooks=hooks) as session:
+        ...         while not session.should_stop():
+        ...             print(session.run(step))
+        1
+        2
+        3
     """
     scaffold = scaffold or Scaffold()
     if checkpoint is not None:
