@@ -1,14 +1,24 @@
 """The examples in the manual run, and its links lead somewhere."""
 
 import doctest
+import importlib
 import re
 
 import pytest
 
-from compat.runtime import session
 from tests.programs import ROOT
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("migration_guides/*.md")]
+WITH_DOCTESTS = [
+    ".".join(path.relative_to(ROOT).with_suffix("").parts)
+    for path in sorted(ROOT.glob("compat/**/*.py"))
+    if b"    >>> " in path.read_bytes()
+]
+
+
+@pytest.fixture(autouse=True)
+def scratch_folders(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/hooks.md"])
@@ -19,8 +29,9 @@ def test_python_examples_run(page):
         exec(compile(example, page, "exec"), {"__name__": "example"})
 
 
-def test_docstring_examples_run():
-    failed, attempted = doctest.testmod(session)
+@pytest.mark.parametrize("name", WITH_DOCTESTS)
+def test_docstring_examples_run(name):
+    failed, attempted = doctest.testmod(importlib.import_module(name))
     assert (failed, attempted > 0) == (0, True)
 
 

@@ -23,6 +23,19 @@ class Callback:
     Attributes:
         model: The `Model`. Setting `model.stop_training` ends `fit` after the current epoch.
         params: `batch_size`, `epochs`, `steps`, `verbose` and `metrics`, a list of names.
+
+    Examples:
+        >>> import keras
+        >>> import numpy as np
+        >>> from compat import callbacks
+        >>> class Announce(callbacks.Callback):
+        ...     def on_epoch_end(self, epoch, logs=None):
+        ...         print("epoch", epoch, "ended at step", logs["step"])
+        >>> model = callbacks.Model(keras.Sequential([keras.Input([1]), keras.layers.Dense(1)]))
+        >>> model.prepare(keras.optimizers.SGD(), "mse")
+        >>> x = np.ones((4, 1), "float32")
+        >>> model.fit((x, x), batch_size=2, verbose=0, callbacks=[Announce()])
+        epoch 0 ended at step 1
     """
 
     model: Any = None

@@ -86,6 +86,7 @@ class Accuracy(Metric):
         return self._rates(hits, len(flags))
 
     def accumulate(self) -> float | list[float]:
+        """Returns the accuracy since `reset`, or a list with one for each of `topk`."""
         return self._rates(self._hits, self._seen)
 
     def reset(self) -> None:

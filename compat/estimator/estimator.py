@@ -38,12 +38,48 @@ _Function = Callable[..., Any]
 class Estimator:
     """Trains, evaluates, runs and exports the model that `model_fn` describes.
 
-    `model_fn` takes `features` and any of `labels`, `mode`, `params` and `config`, by name, and
-    returns an `EstimatorSpec`. An `input_fn` takes any of `mode`, `params` and `config`, and
-    returns a dataset or tensors: features, or a `(features, labels)` pair. Every call runs both
-    anew in a graph of its own, so all state lives in the checkpoints under `model_dir`.
+    Every call runs its `input_fn` and `model_fn` anew in a graph of its own, so all state lives in
+    the checkpoints under `model_dir`. An `input_fn` takes any of `mode`, `params` and `config`, by
+    name, and returns a dataset or tensors: features, or a `(features, labels)` pair. Paths may be
+    `str`, `bytes` or `pathlib.Path`.
 
+    A subclass may add members, but may override no public one except `model_fn` and `predictor`.
     Published libraries call and override the underscored members, so those keep their names.
+
+    Args:
+        model_fn: Takes `features` and any of `labels`, `mode`, `params` and `config`, by name, and
+            returns an `EstimatorSpec`. It builds a graph, or uses Keras 3 and `tf.GradientTape`.
+        model_dir: The folder for checkpoints and summaries. By default that of `config`, or else a
+            temporary one.
+        config: A `RunConfig`.
+        params: Anything, usually a dict. `model_fn` and `input_fn` get a copy.
+        warm_start_from: A checkpoint, a model directory, a SavedModel or a `WarmStartSettings`. It
+            gives the first weights, and is read only while `model_dir` has no checkpoint.
+
+    Raises:
+        ValueError: `model_fn` has other parameters, `config` names another `model_dir`, or a
+            subclass overrides a public member.
+
+    Examples:
+        >>> import tempfile
+        >>> import tensorflow as tf
+        >>> from compat.estimator import Estimator, EstimatorSpec, ModeKeys
+        >>> def input_fn():
+        ...     return tf.data.Dataset.from_tensors(({"x": [1.0, 2.0]}, [2.0, 4.0]))
+        >>> def model_fn(features, labels, mode):
+        ...     y = tf.Variable(0.0, name="slope") * features["x"]
+        ...     if mode == ModeKeys.PREDICT:
+        ...         return EstimatorSpec(mode, predictions={"y": y})
+        ...     loss = tf.reduce_mean(tf.square(y - labels))
+        ...     optimizer = tf.compat.v1.train.GradientDescentOptimizer(0.1)
+        ...     step = optimizer.minimize(loss, tf.compat.v1.train.get_global_step())
+        ...     return EstimatorSpec(mode, loss=loss, train_op=step)
+        >>> model = Estimator(model_fn, tempfile.mkdtemp())
+        >>> model = model.train(lambda: input_fn().repeat(), steps=30)
+        >>> int(model.evaluate(input_fn)["global_step"])
+        30
+        >>> [round(float(row["y"]), 3) for row in model.predict(input_fn)]
+        [2.0, 4.0]
     """
 
     def __init__(
@@ -101,7 +137,14 @@ class Estimator:
         return sorted(Reader(self._require_checkpoint()).shapes)
 
     def get_variable_value(self, name: str) -> Any:
-        """Returns a NumPy value from the newest checkpoint; without one, raises `ValueError`."""
+        """Returns a variable's value in the newest checkpoint, as NumPy.
+
+        Args:
+            name: One of `get_variable_names()`, with or without `:0`.
+
+        Raises:
+            ValueError: There is no checkpoint.
+        """
         return Reader(self._require_checkpoint())[name.removesuffix(":0")]
 
     def eval_dir(self, name: str | None = None) -> str:
@@ -116,11 +159,28 @@ class Estimator:
         max_steps: int | None = None,
         saving_listeners: Iterable[Any] | None = None,
     ) -> _Self:
-        """Trains from the newest checkpoint, saves, and returns the Estimator.
+        """Trains from the newest checkpoint, or else from first weights, and saves.
 
-        Stops after `steps` more steps, at global step `max_steps`, when the input ends, or when a
-        hook asks. With `max_steps` already reached, neither `input_fn` nor `model_fn` is called.
-        A NaN loss raises `NanLossDuringTrainingError`.
+        It also stops when the input ends, or when a hook asks. Hooks run in this order: the
+        checkpoint saver, the spec's `training_chief_hooks`, the step counter, the summary saver,
+        the input's initialiser, `hooks`, the step limit, the NaN check, the log of the loss, the
+        spec's `training_hooks`.
+
+        Args:
+            input_fn: Builds the batches. See the class.
+            hooks: A list of `SessionRunHook`s. A `CheckpointSaverHook` replaces the default one.
+            steps: How many more steps to take.
+            max_steps: The global step at which to stop, in place of `steps`. If it has been
+                reached, neither `input_fn` nor `model_fn` is called.
+            saving_listeners: A list of `CheckpointSaverListener`s, told around each save.
+
+        Returns:
+            This Estimator.
+
+        Raises:
+            ValueError: Both `steps` and `max_steps` are given, either is not positive, or
+                `TF_CONFIG` makes this process a task that does not train.
+            NanLossDuringTrainingError: The loss became NaN.
         """
         if self._config.task_type in (TaskType.EVALUATOR, TaskType.PS):
             raise ValueError(
@@ -150,10 +210,24 @@ class Estimator:
         checkpoint_path: Path | None = None,
         name: str | None = None,
     ) -> dict[str, Any]:
-        """Returns the metrics over `steps` batches or all input, with `loss` and `global_step`.
+        """Measures the model, and writes the results as summaries to `eval_dir(name)`.
 
-        They are also written to `eval_dir(name)`. Without any checkpoint, the model is evaluated
-        as warm-started, or else as initialised and with a warning.
+        Without any checkpoint, the model is evaluated as warm-started, or else as initialised and
+        with a warning.
+
+        Args:
+            input_fn: Builds the batches. See the class.
+            steps: How many batches to read. None reads until the input ends.
+            hooks: They run after the input's initialiser, and before the spec's `evaluation_hooks`
+                and the reading of the metrics.
+            checkpoint_path: The prefix of a checkpoint. By default, the newest.
+            name: Keeps the summaries of several evaluations apart.
+
+        Returns:
+            The values of `eval_metric_ops` by key, with the mean `loss` and the `global_step`.
+
+        Raises:
+            ValueError: `steps` is not positive.
         """
         hooks = arguments.hook_list(hooks)
         arguments.check_positive("steps", steps)
@@ -181,6 +255,20 @@ class Estimator:
         Nothing runs, and nothing is checked, before the first value is asked for. Between values
         the caller's own default graph and execution mode are in force. Without any checkpoint or
         warm start, it warns that the weights are untrained.
+
+        Args:
+            input_fn: Builds the batches. Any labels are left aside.
+            predict_keys: Which entries of a dict of predictions to compute. By default, all.
+            hooks: They run after the input's initialiser, and before the spec's `prediction_hooks`.
+            checkpoint_path: The prefix of a checkpoint. By default, the newest.
+            yield_single_examples: Whether to split each batch along its first axis.
+
+        Yields:
+            NumPy values, in a dict if the spec's `predictions` are.
+
+        Raises:
+            ValueError: `predict_keys` selects nothing, or the predictions of a batch that is to be
+                split differ in length.
         """
         hooks = arguments.hook_list(hooks)
         checkpoint = self._checkpoint_to(checkpoint_path, "predict")
@@ -209,9 +297,19 @@ class Estimator:
     ) -> Predictor:
         """Returns a function from a batch of features to predictions, which keeps the model loaded.
 
-        It takes an array or a dict of them: the features, or else the receiver's tensors. Unless
-        given `checkpoint_path`, it moves on to each new checkpoint at the next request. Without a
-        checkpoint, raises `ValueError`.
+        Args:
+            serving_input_receiver_fn: With it, requests hold the receiver's tensors. Without it
+                they hold the features, and each new dtype or shape past the batch axis builds a
+                graph.
+            predict_keys: As for `predict`.
+            checkpoint_path: Stays on this checkpoint. By default, the first request after a new
+                checkpoint loads that one.
+
+        Returns:
+            A `Predictor`, which takes an array or a dict of them. Threads may share it.
+
+        Raises:
+            ValueError: There is no checkpoint.
         """
         return Predictor(self, serving_input_receiver_fn, predict_keys, path_text(checkpoint_path))
 
@@ -224,10 +322,25 @@ class Estimator:
         checkpoint_path: Path | None = None,
         experimental_mode: str = ModeKeys.PREDICT,
     ) -> bytes:
-        """Writes a SavedModel into a new numbered folder, and returns that folder as bytes.
+        """Writes a SavedModel into a new folder, which appears only once it is whole.
 
-        The folder appears only once it is whole. `assets_extra` maps paths under `assets.extra`
-        to the files to copy there. Without a checkpoint to export, raises `ValueError`.
+        It is written as `temp-NUMBER` and then renamed, and a failed export leaves nothing. The
+        number is the time in seconds, or the next one up when exports come faster than that.
+
+        Args:
+            export_dir_base: The folder in which to make the numbered one.
+            serving_input_receiver_fn: Returns an `export.ServingInputReceiver`.
+            assets_extra: Maps paths under `assets.extra` to the files to copy there.
+            as_text: Whether to write `saved_model.pbtxt` in place of `saved_model.pb`.
+            checkpoint_path: The prefix of a checkpoint. By default the newest, or else the source
+                of the warm start.
+            experimental_mode: The mode in which `model_fn` builds the graph.
+
+        Returns:
+            The new folder's path, as bytes.
+
+        Raises:
+            ValueError: There is no checkpoint to export.
         """
         receivers = {experimental_mode: serving_input_receiver_fn}
         return self._export_all_saved_models(
@@ -243,7 +356,14 @@ class Estimator:
         checkpoint_path: Path | None = None,
         strip_default_attrs: bool = False,
     ) -> bytes:
-        """The older form of `export_saved_model`, which keeps default attributes unless told."""
+        """The older form of `export_saved_model`, with the same result and errors.
+
+        Args:
+            export_dir_base, serving_input_receiver_fn, assets_extra, as_text, checkpoint_path: As
+                for `export_saved_model`.
+            strip_default_attrs: Whether to leave out the ops' attributes that have their default
+                value, as `export_saved_model` always does.
+        """
         receivers = {ModeKeys.PREDICT: serving_input_receiver_fn}
         return self._export_all_saved_models(
             export_dir_base, receivers, assets_extra, as_text, checkpoint_path, strip_default_attrs
@@ -257,7 +377,15 @@ class Estimator:
         as_text: bool = False,
         checkpoint_path: Path | None = None,
     ) -> bytes:
-        """Like `export_saved_model`, with one graph for each mode in `input_receiver_fn_map`."""
+        """Like `export_saved_model`, with training and evaluation graphs beside the serving one.
+
+        Args:
+            input_receiver_fn_map: A receiver function for each of the `ModeKeys` to export.
+            export_dir_base, assets_extra, as_text, checkpoint_path: As for `export_saved_model`.
+
+        Returns:
+            The new folder's path, as bytes.
+        """
         return self._export_all_saved_models(
             export_dir_base, input_receiver_fn_map, assets_extra, as_text, checkpoint_path
         )

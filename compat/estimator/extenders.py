@@ -22,10 +22,13 @@ _METRIC_FN_ARGUMENTS = ("features", "labels", "predictions", "config")
 def add_metrics(estimator: Estimator, metric_fn: Callable[..., dict[str, Any]]) -> Estimator:
     """Returns an Estimator on the same `model_dir` that also reports what `metric_fn` returns.
 
-    `metric_fn` takes any of `features`, `labels`, `predictions` and `config`, by name. Its
-    entries replace the model's own of the same key.
+    Args:
+        estimator: The model, which is left unchanged.
+        metric_fn: Takes any of `features`, `labels`, `predictions` and `config`, by name, and
+            returns a dict like `eval_metric_ops`. Its entries replace the model's of the same key.
 
-    `estimator` itself is unchanged. An unknown argument of `metric_fn` raises `ValueError`.
+    Raises:
+        ValueError: `metric_fn` has another parameter.
     """
     if unknown := [name for name in fn_args(metric_fn) if name not in _METRIC_FN_ARGUMENTS]:
         raise ValueError(
@@ -100,7 +103,17 @@ def _like(estimator: Estimator, model_fn: Callable[..., EstimatorSpec]) -> Estim
 def call_logit_fn(
     logit_fn: Callable[..., Any], features: Any, mode: str, params: Any, config: Any
 ) -> Any:
-    """Calls `logit_fn` with the arguments that it names, for a tensor or a dict of tensors."""
+    """Calls `logit_fn` with the arguments that it names, for a tensor or a dict of tensors.
+
+    Args:
+        logit_fn: Takes `features`, and any of `mode`, `params` and `config`, by name.
+
+    Returns:
+        What `logit_fn` returned.
+
+    Raises:
+        ValueError: That is neither a tensor nor a dict of them.
+    """
     offered = {"mode": mode, "params": params, "config": config}
     named = {name: offered[name] for name in fn_args(logit_fn) if name in offered}
     logits = logit_fn(features=features, **named)

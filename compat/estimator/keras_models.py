@@ -40,15 +40,24 @@ def model_to_estimator_v2(
 ) -> Estimator:
     """Returns an Estimator that trains a copy of a compiled model, from its present weights.
 
+    The copy starts from all weights, moving averages and frozen layers included, which are kept in
+    `model_dir/keras`. A subclassed model starts afresh, and needs `get_config` and
+    `checkpoint_format="saver"`. For a Keras 3 model, write a `model_fn`.
+
     Features and labels are tensors, or dicts by input and output name. Features of the form
-    `{"features": ..., "sample_weights": ...}` carry weights. `checkpoint_format` is `"checkpoint"`
-    for the keys of `tf.train.Checkpoint`, or `"saver"` for variable names. `metric_names_map`
-    renames every metric, and `export_outputs` maps output names to `ExportOutput` classes.
+    `{"features": ..., "sample_weights": ...}` carry weights, for all outputs or some.
 
     Args:
         keras_model, keras_model_path: A Keras 2 model, or the file of one. Give exactly one.
         custom_objects: The model's own classes and functions, by name.
         model_dir, config: As for `Estimator`.
+        checkpoint_format: `"checkpoint"` for the keys of `tf.train.Checkpoint`, or `"saver"` for
+            variable names.
+        metric_names_map: A new name for every metric.
+        export_outputs: Maps output names to `ExportOutput` classes.
+
+    Raises:
+        ValueError: Not exactly one model is given, or `checkpoint_format` is another.
     """
     import tf_keras
 
@@ -81,7 +90,10 @@ def model_to_estimator(
     metric_names_map: dict[str, str] | None = None,
     export_outputs: dict[str, Any] | None = None,
 ) -> Estimator:
-    """The 1.15 form of `model_to_estimator_v2`, whose checkpoints are by variable name."""
+    """The 1.15 form, whose `checkpoint_format` is by default `"saver"`: keyed by variable name.
+
+    The arguments, result and errors are those of `compat.estimator.model_to_estimator`.
+    """
     source = keras_model, keras_model_path, custom_objects
     return model_to_estimator_v2(
         *source, model_dir, config, checkpoint_format, metric_names_map, export_outputs

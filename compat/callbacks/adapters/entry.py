@@ -38,6 +38,21 @@ def as_keras_callback(callbacks: Callbacks) -> keras.callbacks.Callback:
 
     A feed of any other name, and `steps_per_execution > 1` with anything that watches each step,
     raise `ValueError` before the step.
+
+    Returns:
+        The callback, for `fit`, `evaluate` or `predict`.
+
+    Examples:
+        >>> import keras
+        >>> import numpy as np
+        >>> from compat import callbacks, train
+        >>> model = keras.Sequential([keras.Input([1]), keras.layers.Dense(1)])
+        >>> model.compile("sgd", "mse")
+        >>> stop = callbacks.as_keras_callback(train.StopAtStepHook(last_step=3))
+        >>> x = np.ones((320, 1))
+        >>> history = model.fit(x, x, callbacks=[stop], verbose=0)
+        >>> int(model.optimizer.iterations)
+        3
     """
     return _join(_parts(callbacks, "keras", KerasHost), KerasGroup)
 
@@ -86,6 +101,12 @@ def as_hook(
             In a graph, a checkpoint is saved first, for `estimator.evaluate` to read.
         batch_size: For the logs, where the feeds do not show it.
         mode: `train`, `eval` or `predict`: which events the callbacks get.
+
+    Returns:
+        The hook, for a monitored session or an Estimator.
+
+    Raises:
+        ValueError: `epochs` or `validate` comes without `steps_per_epoch`, or outside training.
     """
     sizes = {"steps_per_epoch": steps_per_epoch, "epochs": epochs, "batch_size": batch_size}
     for name, size in sizes.items():

@@ -14,6 +14,10 @@ class ModelCheckpoint(Callback):
 
     No other process can write checkpoints to the directory meanwhile. Under `Model.fit`, SIGTERM
     lets the step finish and saves `<save_dir>/interrupted`. Without `save_dir` it does nothing.
+
+    Args:
+        save_freq: The interval in epochs.
+        save_dir: The folder for the files.
     """
 
     def __init__(self, save_freq: int = 1, save_dir: StrPath | None = None) -> None:

@@ -124,9 +124,17 @@ class EarlyStopping(_Monitor):
 class ReduceLROnPlateau(_Monitor):
     """Multiplies the learning rate by `factor` after `patience` evaluations without improvement.
 
-    It then rests for `cooldown` evaluations, and never goes below `min_lr`. A rate that follows a
-    schedule is left alone, with a warning. `monitor`, `verbose`, `mode` and `min_delta` are as for
-    `EarlyStopping`.
+    A rate that follows a schedule is left alone, with a warning.
+
+    Args:
+        factor: From 0 up to, but not including, 1.
+        patience: How many evaluations to wait.
+        cooldown: How many evaluations to rest after a change.
+        min_lr: The rate never goes below this.
+        monitor, verbose, mode, min_delta: As for `EarlyStopping`.
+
+    Raises:
+        ValueError: `factor` is out of range.
     """
 
     def __init__(

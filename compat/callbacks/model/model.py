@@ -43,6 +43,21 @@ class Model(ModelState):
         inputs: A `tf.TensorSpec` or `keras.Input` for each input. Without them, the network's
             signature says how many of a batch's leading fields are inputs; the rest are labels.
         labels: The same for the labels.
+
+    Raises:
+        TypeError: `network` is something else.
+        ValueError: Keras has another back end than TensorFlow.
+
+    Examples:
+        >>> import keras
+        >>> import numpy as np
+        >>> from compat import callbacks
+        >>> x = np.array([[-1.0], [1.0]], "float32")
+        >>> model = callbacks.Model(keras.Sequential([keras.Input([1]), keras.layers.Dense(1)]))
+        >>> model.prepare(keras.optimizers.SGD(0.5), "mse")
+        >>> model.fit((x, 2 * x), batch_size=2, epochs=3, verbose=0)
+        >>> model.predict_batch(x)[0].round(3).tolist()
+        [[-2.0], [2.0]]
     """
 
     def __init__(
@@ -86,6 +101,11 @@ class Model(ModelState):
             amp_configs: Only None and "O0". Keras's dtype policy decides about mixed precision.
             run_eagerly: Whether steps run without `tf.function`, for `print` and `pdb`.
             jit_compile: Whether XLA compiles them.
+
+        Raises:
+            TypeError: `optimizer` is not of Keras 3.
+            ValueError: `amp_configs` is another, or `jit_compile` is combined with `run_eagerly` or
+                with several replicas.
         """
         if amp_configs not in (None, "O0", {"level": "O0"}):
             raise ValueError(

@@ -108,7 +108,13 @@ class BaselineEstimatorV2(Estimator):
 
 
 class BaselineClassifier(Estimator):
-    """`BaselineClassifierV2` with the optimizers, loss and variable names of 1.15."""
+    """The `BaselineClassifier` of 1.15, with its optimizers and variable names.
+
+    Args:
+        optimizer: A `tf.compat.v1.train` optimizer, a function that makes one, or a name.
+        loss_reduction: A `tf.compat.v1.losses.Reduction`. By default, the sum over the batch.
+        model_dir, n_classes, weight_column, label_vocabulary, config: As in `compat.estimator`.
+    """
 
     def __init__(
         self,
@@ -128,7 +134,13 @@ class BaselineClassifier(Estimator):
 
 
 class BaselineRegressor(Estimator):
-    """`BaselineRegressorV2` with the optimizers, loss and variable names of 1.15."""
+    """The `BaselineRegressor` of 1.15, with its optimizers and variable names.
+
+    Args:
+        optimizer: A `tf.compat.v1.train` optimizer, a function that makes one, or a name.
+        loss_reduction: A `tf.compat.v1.losses.Reduction`. By default, the sum over the batch.
+        model_dir, label_dimension, weight_column, config: As in `compat.estimator`.
+    """
 
     def __init__(
         self,
@@ -145,7 +157,13 @@ class BaselineRegressor(Estimator):
 
 
 class BaselineEstimator(Estimator):
-    """`BaselineEstimatorV2` with the optimizers, heads and variable names of 1.15."""
+    """The `BaselineEstimator` of 1.15, with its optimizers and variable names.
+
+    Args:
+        head: A head of either flavour.
+        optimizer: A `tf.compat.v1.train` optimizer, a function that makes one, or a name.
+        model_dir, config: As in `compat.estimator`.
+    """
 
     def __init__(
         self,

@@ -185,7 +185,18 @@ class DNNLinearCombinedEstimatorV2(Estimator):
 
 
 class DNNLinearCombinedClassifier(Estimator):
-    """`DNNLinearCombinedClassifierV2` with the optimizers, loss and variable names of 1.15."""
+    """The `DNNLinearCombinedClassifier` of 1.15, with its optimizers and variable names.
+
+    Args:
+        linear_optimizer, dnn_optimizer: A `tf.compat.v1.train` optimizer, a function that makes
+            one, or a name.
+        loss_reduction: A `tf.compat.v1.losses.Reduction`. By default, the sum over the batch.
+        input_layer_partitioner: Splits the embeddings. By default, among the parameter servers.
+        model_dir, linear_feature_columns, dnn_feature_columns, dnn_hidden_units, dnn_activation_fn:
+            As in `compat.estimator`.
+        dnn_dropout, n_classes, weight_column, label_vocabulary, config: As in `compat.estimator`.
+        warm_start_from, batch_norm, linear_sparse_combiner: As in `compat.estimator`.
+    """
 
     def __init__(
         self,
@@ -217,7 +228,19 @@ class DNNLinearCombinedClassifier(Estimator):
 
 
 class DNNLinearCombinedRegressor(Estimator):
-    """`DNNLinearCombinedRegressorV2` with the optimizers, loss and variable names of 1.15."""
+    """The `DNNLinearCombinedRegressor` of 1.15, with its optimizers and variable names.
+
+    Args:
+        linear_optimizer, dnn_optimizer: A `tf.compat.v1.train` optimizer, a function that makes
+            one, or a name.
+        loss_reduction: A `tf.compat.v1.losses.Reduction`. By default, the sum over the batch.
+        input_layer_partitioner: Splits the embeddings. By default, among the parameter servers.
+        model_dir, linear_feature_columns, dnn_feature_columns, dnn_hidden_units, dnn_activation_fn:
+            As in `compat.estimator`.
+        dnn_dropout, label_dimension, weight_column, config, warm_start_from: As in
+            `compat.estimator`.
+        batch_norm, linear_sparse_combiner: As in `compat.estimator`.
+    """
 
     def __init__(
         self,
@@ -246,7 +269,17 @@ class DNNLinearCombinedRegressor(Estimator):
 
 
 class DNNLinearCombinedEstimator(Estimator):
-    """`DNNLinearCombinedEstimatorV2` with the optimizers, heads and variable names of 1.15."""
+    """The `DNNLinearCombinedEstimator` of 1.15, with its optimizers and variable names.
+
+    Args:
+        head: A head of either flavour.
+        linear_optimizer, dnn_optimizer: A `tf.compat.v1.train` optimizer, a function that makes
+            one, or a name.
+        input_layer_partitioner: Splits the embeddings. By default, among the parameter servers.
+        model_dir, linear_feature_columns, dnn_feature_columns, dnn_hidden_units, dnn_activation_fn:
+            As in `compat.estimator`.
+        dnn_dropout, config, linear_sparse_combiner, batch_norm: As in `compat.estimator`.
+    """
 
     def __init__(
         self,

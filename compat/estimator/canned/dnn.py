@@ -42,7 +42,16 @@ def dnn_logit_fn_builder(
     input_layer_partitioner: Partitioner | None,
     batch_norm: bool,
 ) -> Callable[..., Any]:
-    """Returns a function from features and mode to the logits of a feed-forward network."""
+    """Returns a function from features and mode to the logits of a feed-forward network.
+
+    Args:
+        units: The width of the logits.
+        hidden_units, feature_columns, activation_fn, dropout: As for `DNNClassifier`.
+        input_layer_partitioner, batch_norm: As for `DNNClassifier`.
+
+    Raises:
+        ValueError: `units` is no integer.
+    """
     if not isinstance(units, numbers.Integral):
         raise ValueError(f"units must be an int, given: {units!r}.")
     network = deep(hidden_units, feature_columns, activation_fn, dropout, batch_norm)
@@ -121,6 +130,19 @@ class DNNClassifierV2(Estimator):
 
     Raises:
         ValueError: `hidden_units` or `feature_columns` is not a list.
+
+    Examples:
+        >>> import tempfile
+        >>> import tensorflow as tf
+        >>> from compat import estimator
+        >>> def input_fn():
+        ...     return tf.data.Dataset.from_tensors(({"x": [-1.0, 1.0]}, [0, 1]))
+        >>> columns = [tf.feature_column.numeric_column("x")]
+        >>> adam = tf.keras.optimizers.Adam(0.05)
+        >>> model = estimator.DNNClassifier([32], columns, tempfile.mkdtemp(), optimizer=adam)
+        >>> model = model.train(lambda: input_fn().repeat(), steps=50)
+        >>> float(model.evaluate(input_fn)["accuracy"])
+        1.0
     """
 
     def __init__(
@@ -210,7 +232,17 @@ class DNNEstimatorV2(Estimator):
 
 
 class DNNClassifier(Estimator):
-    """`DNNClassifierV2` with the optimizers, loss and variable names of 1.15."""
+    """The `DNNClassifier` of 1.15, with its optimizers and variable names.
+
+    Args:
+        optimizer: A `tf.compat.v1.train` optimizer, a function that makes one, or a name.
+        loss_reduction: A `tf.compat.v1.losses.Reduction`. By default, the sum over the batch.
+        input_layer_partitioner: Splits the embeddings. By default, among the parameter servers.
+        hidden_units, feature_columns, model_dir, n_classes, weight_column: As in
+            `compat.estimator`.
+        label_vocabulary, activation_fn, dropout: As in `compat.estimator`.
+        config, warm_start_from, batch_norm: As in `compat.estimator`.
+    """
 
     def __init__(
         self,
@@ -239,7 +271,16 @@ class DNNClassifier(Estimator):
 
 
 class DNNRegressor(Estimator):
-    """`DNNRegressorV2` with the optimizers, loss and variable names of 1.15."""
+    """The `DNNRegressor` of 1.15, with its optimizers and variable names.
+
+    Args:
+        optimizer: A `tf.compat.v1.train` optimizer, a function that makes one, or a name.
+        loss_reduction: A `tf.compat.v1.losses.Reduction`. By default, the sum over the batch.
+        input_layer_partitioner: Splits the embeddings. By default, among the parameter servers.
+        hidden_units, feature_columns, model_dir, label_dimension, weight_column: As in
+            `compat.estimator`.
+        activation_fn, dropout, config, warm_start_from, batch_norm: As in `compat.estimator`.
+    """
 
     def __init__(
         self,
@@ -265,7 +306,15 @@ class DNNRegressor(Estimator):
 
 
 class DNNEstimator(Estimator):
-    """`DNNEstimatorV2` with the optimizers, heads and variable names of 1.15."""
+    """The `DNNEstimator` of 1.15, with its optimizers and variable names.
+
+    Args:
+        head: A head of either flavour.
+        optimizer: A `tf.compat.v1.train` optimizer, a function that makes one, or a name.
+        input_layer_partitioner: Splits the embeddings. By default, among the parameter servers.
+        hidden_units, feature_columns, model_dir, activation_fn, dropout: As in `compat.estimator`.
+        config, warm_start_from, batch_norm: As in `compat.estimator`.
+    """
 
     def __init__(
         self,

@@ -26,9 +26,24 @@ __all__ = ["KMeansClustering"]
 class KMeansClustering(Estimator):
     """Groups points, given as a matrix or a dict of features, around `num_clusters` centres.
 
-    `initial_clusters` is `RANDOM_INIT`, `KMEANS_PLUS_PLUS_INIT`, an array, or a function of the
-    first batch and the number of centres wanted. Without `use_mini_batch`, every batch should
-    hold all points. Training also stops once the loss changes by less than `relative_tolerance`.
+    A mini-batch step reads its centres and counts before it changes them, so a run is repeatable.
+
+    Args:
+        num_clusters: How many centres to find.
+        initial_clusters: `RANDOM_INIT`, `KMEANS_PLUS_PLUS_INIT`, an array, or a function of the
+            first batch and the number of centres wanted.
+        distance_metric: `SQUARED_EUCLIDEAN_DISTANCE` or `COSINE_DISTANCE`.
+        seed: For choosing the first centres.
+        use_mini_batch: If false, every batch should hold all points.
+        mini_batch_steps_per_iteration: Steps between updates of the centres that points are
+            assigned by.
+        kmeans_plus_plus_num_retries: Further candidates drawn for each first centre.
+        relative_tolerance: Training also stops once the loss changes by less than this share.
+        feature_columns: The features that make up a point. By default, all.
+        model_dir, config: As for `Estimator`.
+
+    Raises:
+        ValueError: `initial_clusters` or `distance_metric` is an unknown name.
     """
 
     ALL_DISTANCES = "all_distances"
@@ -84,15 +99,18 @@ class KMeansClustering(Estimator):
         return self.get_variable_value(self.CLUSTER_CENTERS_VAR_NAME)
 
     def predict_cluster_index(self, input_fn: InputFn) -> Iterator[Any]:
-        """Yields the index of the centre nearest to each point."""
+        """Yields the index of the centre nearest to each point of `input_fn`."""
         return (row[self.CLUSTER_INDEX] for row in self.predict(input_fn, [self.CLUSTER_INDEX]))
 
     def score(self, input_fn: InputFn) -> float:
-        """Returns the first batch's total distance, squared if Euclidean, from its centres."""
+        """Returns the distance of `input_fn`'s first batch from its centres, summed.
+
+        A Euclidean distance is squared.
+        """
         return self.evaluate(input_fn, steps=1)[self.SCORE]
 
     def transform(self, input_fn: InputFn) -> Iterator[np.ndarray]:
-        """Yields each point's distance, not squared, from every centre."""
+        """Yields, for each point of `input_fn`, its distance from every centre, not squared."""
         squared = self._distance_metric == self.SQUARED_EUCLIDEAN_DISTANCE
         for row in self.predict(input_fn, [self.ALL_DISTANCES]):
             distances = row[self.ALL_DISTANCES]

@@ -44,7 +44,12 @@ _LEARNING_RATE = 0.2
 def linear_logit_fn_builder(
     units: int, feature_columns: Iterable[FeatureColumn], sparse_combiner: str = "sum"
 ) -> Callable[..., Any]:
-    """Returns a function from features to the logits of a linear model."""
+    """Returns a function from features to the logits of a linear model.
+
+    Args:
+        units: The width of the logits.
+        feature_columns, sparse_combiner: As for `LinearClassifier`.
+    """
     columns = model.column_list(feature_columns)
     return lambda features: networks.linear(features, columns, units, sparse_combiner).logits
 
@@ -224,7 +229,16 @@ class LinearEstimatorV2(Estimator):
 
 
 class LinearClassifier(Estimator):
-    """`LinearClassifierV2` with the optimizers, loss and variable names of 1.15."""
+    """The `LinearClassifier` of 1.15, with its optimizers and variable names.
+
+    Args:
+        optimizer: A `tf.compat.v1.train` optimizer, a function that makes one, or a name.
+        loss_reduction: A `tf.compat.v1.losses.Reduction`. By default, the sum over the batch.
+        partitioner: Splits the weights. By default, among the parameter servers.
+        feature_columns, model_dir, n_classes, weight_column, label_vocabulary: As in
+            `compat.estimator`.
+        config, warm_start_from, sparse_combiner: As in `compat.estimator`.
+    """
 
     def __init__(
         self,
@@ -249,7 +263,16 @@ class LinearClassifier(Estimator):
 
 
 class LinearRegressor(Estimator):
-    """`LinearRegressorV2` with the optimizers, loss and variable names of 1.15."""
+    """The `LinearRegressor` of 1.15, with its optimizers and variable names.
+
+    Args:
+        optimizer: A `tf.compat.v1.train` optimizer, a function that makes one, or a name.
+        loss_reduction: A `tf.compat.v1.losses.Reduction`. By default, the sum over the batch.
+        partitioner: Splits the weights. By default, among the parameter servers.
+        feature_columns, model_dir, label_dimension, weight_column, config: As in
+            `compat.estimator`.
+        warm_start_from, sparse_combiner: As in `compat.estimator`.
+    """
 
     def __init__(
         self,
@@ -271,7 +294,15 @@ class LinearRegressor(Estimator):
 
 
 class LinearEstimator(Estimator):
-    """`LinearEstimatorV2` with the optimizers, heads and variable names of 1.15."""
+    """The `LinearEstimator` of 1.15, with its optimizers and variable names.
+
+    Args:
+        head: A head of either flavour.
+        optimizer: A `tf.compat.v1.train` optimizer, a function that makes one, or a name.
+        partitioner: Splits the weights. By default, among the parameter servers.
+        feature_columns, model_dir, config, sparse_combiner, warm_start_from: As in
+            `compat.estimator`.
+    """
 
     def __init__(
         self,

@@ -100,6 +100,12 @@ class RunConfig:
         mixed_precision: Computes in 16 bits where that is safe.
         resume_input: Saves the input's position with each checkpoint, and reads on from there.
         progress_bar: Whether to draw one. None draws it only where somebody is watching.
+
+    Examples:
+        >>> from compat.estimator import RunConfig
+        >>> config = RunConfig(save_checkpoints_steps=500, resume_input=True)
+        >>> config.replace(keep_checkpoint_max=2).save_checkpoints_steps
+        500
     """
 
     _experimental_distribute: Any
@@ -181,6 +187,9 @@ class RunConfig:
         """Returns a copy with the given constructor arguments changed.
 
         Giving one of `save_checkpoints_steps` and `save_checkpoints_secs` clears the other.
+
+        Raises:
+            ValueError: A name is not that of such an argument, or a value is bad.
         """
         unknown = sorted(set(kwargs) - set(_RULES))
         if unknown:

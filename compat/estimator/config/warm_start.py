@@ -23,12 +23,17 @@ _Fields = collections.namedtuple(
 class WarmStartSettings(_Fields):
     """Which variables take their first values from which checkpoint.
 
-    `ckpt_to_initialize_from` is a checkpoint prefix, a model directory or a SavedModel.
-    `vars_to_warm_start` is one pattern over the trainable variables, a list of patterns over all
-    global variables, or `None` for only those in `var_name_to_vocab_info`. The settings apply
-    only while the Estimator has no checkpoint of its own.
+    They apply only while the Estimator has no checkpoint of its own.
 
-    `var_name_to_prev_var_name` gives the source's name for each variable that has been renamed.
+    Args:
+        ckpt_to_initialize_from: A checkpoint's prefix, a model directory or a SavedModel.
+        vars_to_warm_start: One regular expression over the trainable variables, a list of them over
+            all global variables, or None for only those in `var_name_to_vocab_info`.
+        var_name_to_vocab_info: A `VocabInfo` for each variable whose vocabulary has changed.
+        var_name_to_prev_var_name: The source's name for each variable that has been renamed.
+
+    Raises:
+        ValueError: `ckpt_to_initialize_from` is empty.
     """
 
     def __new__(

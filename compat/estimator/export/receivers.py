@@ -17,9 +17,14 @@ _Supervised = collections.namedtuple("_Supervised", "features labels receiver_te
 class ServingInputReceiver(_Serving):
     """What a `serving_input_receiver_fn` returns.
 
-    `features` goes to `model_fn`, and `receiver_tensors` become the signatures' inputs; a lone
-    tensor is wrapped in a dict under `"feature"` or `"input"`. Each named group in
-    `receiver_tensors_alternatives` adds signatures called `group:output`.
+    Args:
+        features: What `model_fn` gets. A lone tensor is put in a dict, under `"feature"`.
+        receiver_tensors: The signatures' inputs, by name. A lone tensor is called `"input"`.
+        receiver_tensors_alternatives: Further groups of inputs, by name. Each adds signatures
+            called `group:output`.
+
+    Raises:
+        ValueError: A value is no tensor, or a key is no string.
     """
 
     def __new__(
@@ -34,7 +39,12 @@ class ServingInputReceiver(_Serving):
 
 
 class TensorServingInputReceiver(_Serving):
-    """A `ServingInputReceiver` for a `model_fn` whose `features` is one tensor, not a dict."""
+    """A `ServingInputReceiver` for a `model_fn` whose `features` is one tensor, not a dict.
+
+    Args:
+        features: The tensor, which `model_fn` gets as it is.
+        receiver_tensors, receiver_tensors_alternatives: As for `ServingInputReceiver`.
+    """
 
     def __new__(
         cls, features: Any, receiver_tensors: Any, receiver_tensors_alternatives: Any = None
@@ -58,7 +68,12 @@ class SupervisedInputReceiver(_Supervised):
 def build_parsing_serving_input_receiver_fn(
     feature_spec: dict[str, Any], default_batch_size: int | None = None
 ) -> Callable[[], ServingInputReceiver]:
-    """Returns a receiver function for serialized `tf.train.Example`s, fed as `examples`."""
+    """Returns a receiver function for serialized `tf.train.Example`s, fed as `examples`.
+
+    Args:
+        feature_spec: How to parse them, as for `tf.io.parse_example`.
+        default_batch_size: How many a request holds. None allows any number.
+    """
 
     def serving_input_receiver_fn() -> ServingInputReceiver:
         serialized = tf.compat.v1.placeholder(
@@ -75,8 +90,9 @@ def build_raw_serving_input_receiver_fn(
 ) -> Callable[[], ServingInputReceiver]:
     """Returns a receiver function for tensors like `features`, fed as they are.
 
-    Only the dtype, shape and name of each value are used, and the first axis becomes
-    `default_batch_size`.
+    Args:
+        features: Tensors by name, of which only the dtype, shape and name are used.
+        default_batch_size: Replaces the first axis. None allows any size.
     """
 
     def serving_input_receiver_fn() -> ServingInputReceiver:
@@ -89,7 +105,15 @@ def build_raw_serving_input_receiver_fn(
 def build_raw_supervised_input_receiver_fn(
     features: Any, labels: Any, default_batch_size: int | None = None
 ) -> Callable[[], SupervisedInputReceiver]:
-    """Returns a receiver function for raw features and labels, each a tensor or a dict."""
+    """Returns a receiver function for raw features and labels, each a tensor or a dict.
+
+    Args:
+        features, labels: Of each tensor, only the dtype, shape and name are used.
+        default_batch_size: Replaces the first axis. None allows any size.
+
+    Raises:
+        ValueError: The features and the labels share a key.
+    """
     shared = _as_dict(features, "input").keys() & _as_dict(labels, "label").keys()
     if shared:
         raise ValueError(

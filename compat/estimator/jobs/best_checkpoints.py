@@ -19,8 +19,18 @@ _SCORES = "scores.json"
 class BestCheckpoints(Exporter):
     """Copies the `keep` checkpoints with the best `metric` to `model_dir/export/<name>`.
 
-    That folder is a model directory whose current checkpoint is the best one. It remembers the
-    scores, so a restarted job goes on comparing with them. `mode` is "min" or "max".
+    That folder is a model directory whose current checkpoint is the best one. Copy it to train on.
+    It remembers the scores, so a restarted job goes on comparing with them.
+
+    Args:
+        name: Its folder under `model_dir/export`.
+        metric: A key of the evaluation's results.
+        mode: "min" or "max", for whichever is better.
+        keep: How many checkpoints to keep.
+
+    Raises:
+        ValueError: `mode` is another, or `keep` is no positive integer. From `export`, the
+            evaluation lacks `metric`.
     """
 
     def __init__(

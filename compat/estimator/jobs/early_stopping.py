@@ -44,6 +44,15 @@ def make_early_stopping_hook(
     The chief calls the function after its first step and then at the given interval. The other
     workers stop when it has said so. If training ends without that interval having passed, or
     without the evaluations that a `stop_if_*` hook needs, the hook warns that it could not act.
+
+    Args:
+        estimator: The one that is trained.
+        should_stop_fn: Takes no arguments.
+        run_every_secs, run_every_steps: The interval. Exactly one must be None.
+
+    Raises:
+        TypeError: `estimator` is no `Estimator`.
+        ValueError: Both intervals are set, or neither.
     """
     _check_estimator(estimator)
     if run_every_secs is not None and run_every_steps is not None:
@@ -66,7 +75,15 @@ def stop_if_higher_hook(
     run_every_secs: float | None = 60,
     run_every_steps: int | None = None,
 ) -> train.SessionRunHook:
-    """Stops once an evaluation at `min_steps` or later has the metric above `threshold`."""
+    """Returns a hook that stops training once an evaluation has a metric above `threshold`.
+
+    Args:
+        estimator, run_every_secs, run_every_steps: As for `make_early_stopping_hook`.
+        metric_name: A key of the evaluations' results. If it does not appear, the hook warns.
+        threshold: The value to pass.
+        eval_dir: Where the evaluations' summaries are. By default, `estimator.eval_dir()`.
+        min_steps: Evaluations before this global step do not count.
+    """
     rule = _Rule(estimator, metric_name, eval_dir, min_steps, _crossed(threshold, 1))
     return make_early_stopping_hook(estimator, rule, run_every_secs, run_every_steps)
 
@@ -80,7 +97,12 @@ def stop_if_lower_hook(
     run_every_secs: float | None = 60,
     run_every_steps: int | None = None,
 ) -> train.SessionRunHook:
-    """Stops once an evaluation at `min_steps` or later has the metric below `threshold`."""
+    """Returns a hook that stops training once an evaluation has a metric below `threshold`.
+
+    Args:
+        estimator, metric_name, threshold, eval_dir, min_steps, run_every_secs, run_every_steps: As
+            for `stop_if_higher_hook`.
+    """
     rule = _Rule(estimator, metric_name, eval_dir, min_steps, _crossed(threshold, -1))
     return make_early_stopping_hook(estimator, rule, run_every_secs, run_every_steps)
 
@@ -96,7 +118,17 @@ def stop_if_no_increase_hook(
     *,
     min_delta: float = 0,
 ) -> train.SessionRunHook:
-    """Stops once the metric has not risen by more than `min_delta` for that many steps."""
+    """Returns a hook that stops training once a metric has stopped rising.
+
+    Args:
+        max_steps_without_increase: How many steps after the best evaluation to give up.
+        min_delta: A rise must exceed this to count.
+        estimator, metric_name, eval_dir, min_steps, run_every_secs, run_every_steps: As for
+            `stop_if_higher_hook`.
+
+    Raises:
+        ValueError: `min_delta` is negative.
+    """
     stalled = _stalled(max_steps_without_increase, min_delta, 1)
     rule = _Rule(estimator, metric_name, eval_dir, min_steps, stalled, needs=2)
     return make_early_stopping_hook(estimator, rule, run_every_secs, run_every_steps)
@@ -113,7 +145,17 @@ def stop_if_no_decrease_hook(
     *,
     min_delta: float = 0,
 ) -> train.SessionRunHook:
-    """Stops once the metric has not fallen by more than `min_delta` for that many steps."""
+    """Returns a hook that stops training once a metric has stopped falling.
+
+    Args:
+        max_steps_without_decrease: How many steps after the best evaluation to give up.
+        min_delta: A fall must exceed this to count.
+        estimator, metric_name, eval_dir, min_steps, run_every_secs, run_every_steps: As for
+            `stop_if_higher_hook`.
+
+    Raises:
+        ValueError: `min_delta` is negative.
+    """
     stalled = _stalled(max_steps_without_decrease, min_delta, -1)
     rule = _Rule(estimator, metric_name, eval_dir, min_steps, stalled, needs=2)
     return make_early_stopping_hook(estimator, rule, run_every_secs, run_every_steps)
@@ -122,7 +164,13 @@ def stop_if_no_decrease_hook(
 def make_stop_at_checkpoint_step_hook(
     estimator: Estimator, last_step: int, wait_after_file_check_secs: float = 30
 ) -> train.SessionRunHook:
-    """Stops the chief at `last_step`, and other workers once its checkpoint has got that far."""
+    """Returns a hook that stops the chief at a step, and other workers once that is saved.
+
+    Args:
+        estimator: The one that is trained.
+        last_step: The global step at which to stop.
+        wait_after_file_check_secs: How long a worker pauses after finding no such checkpoint.
+    """
     if estimator.config.is_chief:
         return train.StopAtStepHook(last_step=last_step)
     return _StopAtCheckpointHook(estimator.model_dir, last_step, wait_after_file_check_secs)

@@ -96,7 +96,11 @@ class _SavedModelExporter(Exporter):
 
 
 class FinalExporter(_SavedModelExporter):
-    """Exports once, after the last evaluation."""
+    """Exports once, after the evaluation at `max_steps`.
+
+    Args:
+        name, serving_input_receiver_fn, assets_extra, as_text: As for `LatestExporter`.
+    """
 
     def export(
         self,
@@ -113,7 +117,16 @@ class FinalExporter(_SavedModelExporter):
 
 
 class LatestExporter(_SavedModelExporter):
-    """Exports after every evaluation, keeping the newest `exports_to_keep` (`None` for all)."""
+    """Exports after every evaluation, and deletes old exports.
+
+    Args:
+        name: Its folder under `model_dir/export`.
+        serving_input_receiver_fn, assets_extra, as_text: As for `Estimator.export_saved_model`.
+        exports_to_keep: How many of the newest to keep. None keeps all.
+
+    Raises:
+        ValueError: `exports_to_keep` is not positive.
+    """
 
     def __init__(
         self,
@@ -167,10 +180,18 @@ def _verify_compare_fn_args(compare_fn: Callable[..., bool] | None) -> None:
 
 
 class BestExporter(LatestExporter):
-    """Exports whenever `compare_fn(best_eval_result, current_eval_result)` is true.
+    """Exports the first model, and then each that is better than all before it.
 
-    The first model is always exported. A restarted job compares with the earlier evaluations in
-    the files that match `event_file_pattern` under `model_dir`.
+    Args:
+        name, serving_input_receiver_fn, assets_extra, as_text, exports_to_keep: As for
+            `LatestExporter`.
+        event_file_pattern: The files under `model_dir` with the earlier evaluations, with which a
+            restarted job compares. None starts afresh.
+        compare_fn: Takes `best_eval_result` and `current_eval_result`, and returns whether the
+            current one is better. By default, whether its `loss` is smaller.
+
+    Raises:
+        ValueError: `compare_fn` has other parameters.
     """
 
     def __init__(

@@ -19,8 +19,18 @@ from compat.train.loop.schedule import Alarm, SleepingHook
 class InMemoryEvaluatorHook(SleepingHook):
     """Evaluates before the first step, every `every_n_iter` steps, and after the last.
 
-    The evaluation graph is built once, and takes the training session's variables by name. The
-    other arguments are those of `Estimator.evaluate`. It works in one process only.
+    It needs no checkpoint: the evaluation graph is built once, and takes the training session's
+    variables by name.
+
+    Args:
+        estimator: The one that is trained.
+        input_fn, steps, hooks, name: As for `Estimator.evaluate`.
+        every_n_iter: The interval in steps.
+
+    Raises:
+        ValueError: `every_n_iter` is not positive, or the job has several machines. Once training
+            starts, the evaluation's `Scaffold` has a saver or an `init_fn`, or the graph saves more
+            than variables.
     """
 
     def __init__(

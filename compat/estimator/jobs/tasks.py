@@ -45,6 +45,20 @@ def train_and_evaluate(
     Raises:
         TypeError: An argument is of the wrong class.
         ValueError: `TF_CONFIG` describes a cluster that cannot run this job.
+
+    Examples:
+        >>> import tempfile
+        >>> import tensorflow as tf
+        >>> from compat import estimator
+        >>> def input_fn():
+        ...     return tf.data.Dataset.from_tensors(({"x": [1.0]}, [2.0])).repeat()
+        >>> metrics, exports = estimator.train_and_evaluate(
+        ...     estimator.BaselineRegressor(tempfile.mkdtemp()),
+        ...     estimator.TrainSpec(input_fn, max_steps=10),
+        ...     estimator.EvalSpec(input_fn, steps=1, every_n_steps=5),
+        ... )
+        >>> int(metrics["global_step"])
+        10
     """
     job = _Job(estimator, train_spec, eval_spec)
     config = estimator.config

@@ -16,9 +16,15 @@ _EvalFields = collections.namedtuple(
 
 
 class TrainSpec(_TrainFields):
-    """The arguments of `Estimator.train` for a job; `max_steps=None` sets no limit.
+    """The arguments of `Estimator.train` for a job.
 
-    `input_fn`, `hooks` and `saving_listeners` are passed on as they are.
+    Args:
+        input_fn, hooks, saving_listeners: As for `Estimator.train`.
+        max_steps: The global step at which the job ends. None sets no limit.
+
+    Raises:
+        TypeError: `input_fn` is no function, or a hook or listener is of another class.
+        ValueError: `max_steps` is not positive.
     """
 
     def __new__(
@@ -49,6 +55,10 @@ class EvalSpec(_EvalFields):
         exporters: One `Exporter` or several, each asked after every evaluation.
         start_delay_secs: How long a cluster's evaluator waits before its first evaluation.
         throttle_secs: The least time from the start of one evaluation to the next.
+
+    Raises:
+        TypeError: An argument is of the wrong kind.
+        ValueError: A count or a delay is out of range, or two exporters share a name.
     """
 
     every_n_steps: int | None = None

@@ -94,7 +94,17 @@ class TPUConfig(_Fields):
 
 
 class RunConfig(run_config.RunConfig):
-    """A `RunConfig` with a `TPUConfig`, and session targets that override `TF_CONFIG`'s."""
+    """A `RunConfig` with a `TPUConfig`, and session targets that override `TF_CONFIG`'s.
+
+    Args:
+        tpu_config: A `TPUConfig`, which has no effect without a TPU.
+        master, evaluation_master: The targets of the sessions that train and that evaluate.
+        cluster: A cluster resolver, in place of `master`.
+        **kwargs: As for `compat.estimator.RunConfig`.
+
+    Raises:
+        ValueError: Both `master` and `cluster` are given.
+    """
 
     _master: str
     _evaluation_master: str

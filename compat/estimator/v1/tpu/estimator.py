@@ -28,9 +28,22 @@ _NO_TPU = "For a real TPU, train a Keras model under tf.distribute.TPUStrategy."
 class TPUEstimator(Estimator):
     """Runs a model written for TPUs on this machine's devices, given `use_tpu=False`.
 
-    `input_fn` and `model_fn` must take `params`, where they find the mode's `batch_size`, if one
-    was given. `model_fn` also finds `use_tpu` there, and may return a `TPUEstimatorSpec`.
-    `batch_axis`, `eval_on_tpu` and `export_saved_model_api_version` concern only real TPUs.
+    Args:
+        model_fn: Must take `params`, as must each `input_fn`, and finds `use_tpu` there. It may
+            return a `TPUEstimatorSpec`.
+        config: A `tpu.RunConfig`.
+        use_tpu: Must be false.
+        train_batch_size, eval_batch_size, predict_batch_size: Each is `params["batch_size"]` in its
+            mode.
+        export_to_tpu: Exports hold no graph tagged for TPUs, and warn so if this is true.
+        export_to_cpu: If false, an export raises `ValueError`, since nothing is left to export.
+        embedding_config_spec: Must be None.
+        batch_axis, eval_on_tpu, export_saved_model_api_version: These concern only real TPUs.
+        model_dir, params, warm_start_from: As for `Estimator`.
+
+    Raises:
+        NotImplementedError: `use_tpu` or `embedding_config_spec` asks for a TPU.
+        ValueError: `config` is of another class, or `params` has a key that this fills in.
     """
 
     def __init__(

@@ -27,9 +27,13 @@ _Fields = collections.namedtuple(
 class TPUEstimatorSpec(_Fields):
     """What the `model_fn` of a `TPUEstimator` returns.
 
-    `eval_metrics` and `host_call` are `(function, tensors)` pairs, with the tensors in a list or
-    by argument name. The first function returns `eval_metric_ops`; the ops that the second
-    returns run with every step.
+    Args:
+        eval_metrics: A function that returns `eval_metric_ops`, paired with its arguments in a list
+            or a dict.
+        host_call: Such a pair too. The ops that its function returns run with every step.
+        scaffold_fn: Returns the `Scaffold`.
+        mode, predictions, loss, train_op, export_outputs: As for `EstimatorSpec`.
+        training_hooks, evaluation_hooks, prediction_hooks: As for `EstimatorSpec`.
     """
 
     def __new__(
