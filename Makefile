@@ -32,6 +32,7 @@ test-oldest: .venv-oldest/installed
 
 test-oldest-sample: .venv-oldest/installed
 	$(OLDEST)/python $(PYTEST) tests/internals tests/environment \
+		tests/callbacks/test_keras_callbacks.py \
 		$(SAMPLE:%='tests/test_cases.py::test_program_prints_its_recording[%]')
 
 # TF115 is a Python that has TensorFlow 1.15. OPTIONS=--help lists the options.

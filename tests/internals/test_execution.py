@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from compat.runtime import Session
 from compat.runtime.internals import execution, graph_edits, messages, op_defs, training
+from compat.runtime.internals.patches import gradients
 
 v1 = tf.compat.v1
 
@@ -206,3 +207,20 @@ def test_error_says_that_a_function_refuses_eager_mode(build):
     with pytest.raises(RuntimeError) as caught:
         build()
     assert messages.refuses_eager(caught.value)
+
+
+def test_function_keeps_the_graph_that_it_was_traced_from(graph):
+    name = tf.function(lambda: tf.ones([], name="inner"))().op.get_attr("f").name
+    assert execution.function_body(graph, name).get_operation_by_name("inner").type == "Const"
+
+
+def test_every_gradient_of_a_graph_goes_through_one_helper(graph):
+    x, seen = tf.constant(1.0), []
+
+    def watch(targets, starts, sources, differentiate):
+        seen.extend(sources)
+        return differentiate(starts)
+
+    with gradients.intercepting(watch):
+        tf.gradients(x * x, x)
+    assert len(seen) == 1 and seen[0] is x
