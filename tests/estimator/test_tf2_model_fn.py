@@ -54,7 +54,8 @@ def model_fn_over(parts, train_op=lambda applied: applied):
 
 
 def inside():
-    return network(), keras.optimizers.Adam(0.05)
+    # The gradient of a bias before batch norm is rounding noise, which a small epsilon magnifies.
+    return network(), keras.optimizers.Adam(0.05, epsilon=1e-3)
 
 
 def outside():
