@@ -130,6 +130,19 @@ def test_unrolled_steps_are_rolled_up(old):
     assert (ported.report.layers, ported.report.operations) == ({"LSTM": 1, "GRU": 1}, {})
 
 
+def test_unrolled_steps_with_lengths_get_a_mask(old):
+    def build():
+        stack = rnn_cell.MultiRNNCell([rnn_cell.GRUCell(3), rnn_cell.BasicLSTMCell(2)])
+        steps = tf.unstack(old.input("x", [None, 5, 4]), axis=1)
+        lengths = old.input("n", [None], LENGTHS, tf.int32)
+        outputs, states = tf.nn.static_rnn(stack, steps, None, tf.float32, lengths)
+        return tf.stack(outputs, 1), states
+
+    ported = old.ported(build)
+    assert ported.report.layers == {"SequenceMask": 1, "GRU": 1, "LSTM": 1}
+    assert ported.report.operations == {}
+
+
 def test_attention_over_flattened_rows_keeps_its_unknown_length(old):
     def build():
         x = old.input("x", [None, None, 4])

@@ -35,6 +35,7 @@ _FIRST: tuple[Rule, ...] = (
     switches.other_branches,
     switches.defaults,
     loops.loop,
+    unrolled.shortcuts,
 )
 _ONCE_ROLLED_UP: tuple[Rule, ...] = (
     unrolled.restacked,

@@ -113,7 +113,7 @@ def _first_to_differ(
         probe = keras.Model(model.input, [*(outputs[node] for node in nodes), *model.outputs])
     agreed = "the inputs"
     for node, new, wanted in zip(nodes, _run(probe, sample), _old_values(nodes, old, sample)):
-        if wanted is not None and wanted.ndim != new.ndim and wanted.size == new.size:
+        if wanted is not None and wanted.size == new.size:
             wanted = wanted.reshape(new.shape)  # The old graph had flattened it.
         if wanted is not None and _difference(new, wanted) > TOLERANCE:
             return (
@@ -128,7 +128,8 @@ def _first_to_differ(
 def _old_values(nodes: list[Node], old: OldGraph, sample: Sample) -> list[np.ndarray | None]:
     """None stands for a tensor in a branch that is not taken."""
     try:
-        return [*old.run(sample.inputs, [node.name for node in nodes])]
+        values = old.run(sample.inputs, [node.name for node in nodes])
+        return [value if value.size else None for value in values]
     except (tf.errors.OpError, KeyError, ValueError):
         halves = (nodes[: len(nodes) // 2], nodes[len(nodes) // 2 :])
         return (

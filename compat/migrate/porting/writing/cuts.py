@@ -51,6 +51,7 @@ class Cuts:
             for found in members.values()
             if sum(map(bool, places[found[0] : found[-1] + 1])) == len(found)
         }
+        self._spans = spans
         self._named = [index for index, each in enumerate(body) if each.name]
         self._wholes = {self._core(found[0], found[-1] + 1) for found in members.values()}
         self._block_end = {}
@@ -67,6 +68,9 @@ class Cuts:
 
     def is_whole(self, start: int, end: int) -> bool:
         """Whether it has all the layers of a scope, and cuts nothing off that scope."""
+        first, last = self._core(start, end)
+        if last - first < 2:  # Every layer has a scope of its own.
+            return (start, end) in self._spans
         is_cut = any(
             self._core(*span) == self._core(start, end)
             for span in (*self._around[start], *self._around[end])

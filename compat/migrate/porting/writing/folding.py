@@ -241,7 +241,8 @@ def _title(run: _Run, scopes: list[str]) -> str:
     elif any(each.form == "{0} + {1}" for each in run[-2:]) and any(each.name for each in run):
         title = "residual_block"
     else:
-        title = f"{steps[0].partition('_')[0]}_block".lstrip("_")
+        first = steps[0].partition("_")[0]
+        title = f"{'normalized' if first in _SHORT.values() else first}_block".lstrip("_")
     return names.snake(title)
 
 

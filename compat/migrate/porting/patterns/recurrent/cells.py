@@ -84,6 +84,12 @@ def scope_for(kernel: Node) -> str:
     return "/".join(part for part in scope.split("/") if not part.endswith("_cell")) or scope
 
 
+def mask_for(lengths: Node, x: Node) -> Node:
+    x = x.inputs[0] if x.op == "ReverseSequence" else x
+    attrs = {"layer": Layer("SequenceMask", {})}
+    return Node("Layer", [lengths, x], attrs, "", (x.size(0), x.size(1)), "bool")
+
+
 def is_same(one: Node, other: Node) -> bool:
     is_item = one.op == other.op == "Item"
     return one is other or (is_item and (one.inputs, one.attrs) == (other.inputs, other.attrs))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from compat.migrate.porting.graph import Graph, Layer, Node, constant
+from compat.migrate.porting.graph import Graph, Node, constant
 from compat.migrate.porting.matching import integers, is_zeros, match, scalar
 from compat.migrate.porting.patterns.recurrent import cells, keras_cells
 from compat.migrate.porting.patterns.recurrent.cells import RECURRENT, SWAP, Cell
@@ -121,7 +121,7 @@ class _Body:
             if not cells.is_same(value, after) or past_end not in (None, before):
                 raise _Unfit
         if lengths is not None:
-            self._mask = self._mask or _mask(lengths, x)
+            self._mask = self._mask or cells.mask_for(lengths, x)
         initial = [before.inputs[0] for before, _ in cell.states]
         sequence, *finals = cell.over(x, lengths and self._mask, initial)
         self._finals |= {before: final for (before, _), final in zip(cell.states, finals)}
@@ -136,9 +136,3 @@ def _batch_first(steps: Node) -> Node:
         inputs = [_batch_first(steps.inputs[0]), constant([1])]
         return Node("ReverseV2", inputs, shape=shape, dtype=steps.dtype)
     return Node("Transpose", [steps, constant(SWAP)], shape=shape, dtype=steps.dtype)
-
-
-def _mask(lengths: Node, x: Node) -> Node:
-    x = x.inputs[0] if x.op == "ReverseSequence" else x
-    attrs = {"layer": Layer("SequenceMask", {})}
-    return Node("Layer", [lengths, x], attrs, "", (x.size(0), x.size(1)), "bool")

@@ -5,10 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from compat.migrate.porting.graph import Graph, Node, ancestors, constant
-from compat.migrate.porting.matching import scalar, step_of
+from compat.migrate.porting.matching import Found, is_zeros, match, scalar, step_of
 from compat.migrate.porting.patterns.recurrent import cells
 from compat.migrate.porting.patterns.recurrent.cells import SWAP, Cell
 from compat.migrate.porting.simplifying import sizes
+
+
+def shortcuts(node: Node, graph: Graph) -> Node | None:
+    """The branches by which `static_rnn` saved work where all rows, or none, had ended."""
+    some = ("Select", ("LessEqual", "lengths", "time"), "past", "new")
+    none = ("Cond", ("Greater", ("Min", "lengths", "_"), "_"), "new", some)
+    found = match(node, ("Cond", ("LessEqual", ("Max", "lengths", "_"), "_"), "past", none))
+    return node.inputs[2].inputs[2] if found else None
+
+
+def _ending(node: Node) -> Found:
+    """The words of `where(lengths <= time, past, new)`, if it is that."""
+    return match(node, ("Select", ("LessEqual", "lengths", "time"), "past", "new")) or {}
 
 
 def roll_up(graph: Graph) -> None:
@@ -16,10 +29,11 @@ def roll_up(graph: Graph) -> None:
     chains: dict[Node, list[Cell]] = {}  # by the latest output
     for each in graph.nodes():
         if each.rank == 2 and (cell := cells.cell_of(each, graph)):
-            chain = chains.get(cell.states[0][0], [])
-            if chain and _continues(cell, chain[-1]):
+            earlier = _ending(cell.states[0][0]).get("new", cell.states[0][0])
+            chain = chains.get(earlier, [])
+            if chain and _continues(cell, chain):
                 cell.layer = chain[0].layer
-                chains[each] = [*chains.pop(cell.states[0][0]), cell]
+                chains[each] = [*chains.pop(earlier), cell]
             else:
                 chains[each] = [cell]
     for chain in chains.values():
@@ -28,26 +42,51 @@ def roll_up(graph: Graph) -> None:
             _replace(chain, graph)
 
 
-def _continues(cell: Cell, earlier: Cell) -> bool:
-    pairs = zip(cell.states, earlier.states)
-    is_fed = all(cells.is_same(before, after) for (before, _), (_, after) in pairs)
-    return is_fed and cell.layer.sources == earlier.layer.sources
+def _continues(cell: Cell, chain: Sequence[Cell]) -> bool:
+    lengths = _ending([*chain, cell][1].states[0][0]).get("lengths")
+    for (before, _), (past, after) in zip(cell.states, chain[-1].states):
+        found = _ending(before)
+        if found.get("lengths") is not lengths or not cells.is_same(
+            found.get("new", before), after
+        ):
+            return False
+        if found and (
+            scalar(found["time"]) != len(chain) - 1 or not _is_alike(found["past"], past)
+        ):
+            return False
+    return cell.layer.sources == chain[-1].layer.sources
+
+
+def _is_alike(one: Node, other: Node) -> bool:
+    return one is other or (is_zeros(one) and is_zeros(other))
 
 
 def _replace(chain: Sequence[Cell], graph: Graph) -> None:
-    last = chain[-1]
-    ends = {cell.states[0][1] for cell in chain} | {after for _, after in last.states}
-    memories = {before for cell in chain[1:] for before, _ in cell.states[1:]}
-    needed = ancestors(graph.outputs, stop=ends.__contains__)
-    if not memories.isdisjoint(needed) or any(after.op == "Item" for _, after in last.states):
+    last, lengths = chain[-1], _ending(chain[1].states[0][0]).get("lengths")
+    steps = {cell.states[0][1]: index for index, cell in enumerate(chain)}
+    ends = {after: index for index, (_, after) in enumerate(last.states) if index and not lengths}
+    is_padded = False
+    for node in graph.nodes() if lengths else ():
+        found = _ending(node)
+        if found.get("lengths") is not lengths:
+            continue
+        if is_zeros(found["past"]) and steps.get(found["new"], -1) == scalar(found["time"]):
+            steps[node], is_padded = steps[found["new"]], True
+        elif (found["past"], found["new"]) in last.states:
+            ends[node] = last.states.index((found["past"], found["new"]))
+    states = {each for cell in chain for pair in cell.states for each in pair}
+    inner = states - {*steps, *ends, *(before for before, _ in chain[0].states)}
+    needed = ancestors(graph.outputs, stop=lambda each: each in steps or each in ends)
+    if not inner.isdisjoint(needed) or any(after.op == "Item" for _, after in last.states):
         return
-    initial = [before for before, _ in chain[0].states]
-    sequence, *finals = chain[0].over(_stacked([cell.x for cell in chain]), None, initial)
+    x, initial = _stacked([cell.x for cell in chain]), [before for before, _ in chain[0].states]
+    sequence, *finals = chain[0].over(x, lengths and cells.mask_for(lengths, x), initial)
+    chain[0].layer.arguments |= {"zero_output_for_mask": True} if is_padded else {}
     unpacked = Node("Unpack", [sequence], {"axis": 1})
-    for index, cell in enumerate(chain):
-        cell.states[0][1].become("Item", unpacked, index=index)
-    for (_, after), final in zip(last.states[1:], finals[1:]):
-        after.become("Item", *final.inputs, **final.attrs)
+    for node, index in steps.items():
+        node.become("Item", unpacked, index=index)
+    for node, index in ends.items():
+        node.become("Item", *finals[index].inputs, **finals[index].attrs)
 
 
 def restacked(node: Node, graph: Graph) -> Node | None:
