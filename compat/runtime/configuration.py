@@ -6,8 +6,8 @@ import os
 
 import tensorflow as tf
 
-from compat.runtime import loss_scaling
 from compat.runtime.internals import execution, gpus
+from compat.runtime.internals.patches import loss_scaling
 from compat.runtime.logs import warn_once
 
 _TOO_LATE = (

@@ -4,6 +4,8 @@ import os
 
 _FUSED_NORM = "a GPU fuses batch norm and relu into an op that only cuDNN computes"
 _WITH_ANY = {
+    "clients/tf_slim_training": _FUSED_NORM,
+    "contrib/eager": "it prints the number of GPUs",
     "sessions/config_and_placement": "it shows what happens when there is no GPU",
     "sessions/session_reports": "it counts the partitions of a graph, which has one per device",
     "repairs/activations_after_batch_norm": _FUSED_NORM,

@@ -24,9 +24,8 @@ from compat.estimator.building.tf2.twins import (
 from compat.estimator.config.mode_keys import ModeKeys
 from compat.estimator.config.run_config import RunConfig
 from compat.estimator.config.spec import EstimatorSpec
-from compat.runtime import loss_scaling
 from compat.runtime.internals import distribution
-from compat.runtime.internals.patches import interception
+from compat.runtime.internals.patches import interception, loss_scaling
 from compat.runtime.logs import warn_once
 from compat.train.native.variables import TWINS
 
