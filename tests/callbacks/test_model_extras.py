@@ -124,6 +124,16 @@ def test_sparse_gradients_added_losses_and_moving_averages_cover_all_replicas(mi
     on_one_and_on_two(mirrored, run)
 
 
+def test_every_replica_predicts_with_the_moving_averages_that_are_saved(mirrored):
+    with mirrored.scope():
+        norm = keras.layers.BatchNormalization(momentum=0.1)
+        model = callbacks.Model(norm)
+        model.prepare("sgd", "mse", run_eagerly=True)
+    model.train_batch(X, X)
+
+    assert_same(model.predict_batch(X), [norm(X)])
+
+
 def test_what_cannot_be_spread_is_refused(mirrored):
     outside = network()
     with mirrored.scope():

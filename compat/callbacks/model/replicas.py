@@ -20,6 +20,7 @@ from compat.callbacks.network.members import (
     Weight,
     layers_of,
     trainable_weights_of,
+    weights_of,
 )
 from compat.callbacks.network.taps import Patch, Taps
 from compat.runtime.internals import callbacks as internals
@@ -54,6 +55,16 @@ def strategy_for(
     if optimizer is not None:
         internals.join_strategy(optimizer, strategy)
     return strategy
+
+
+def align(network: Network) -> None:
+    """Gives all replicas the first one's moving averages, which are those that get saved."""
+    for weight in weights_of(network):
+        held = _held(weight)
+        if not weight.trainable and held.synchronization != tf.VariableSynchronization.ON_READ:
+            first, *others = distribution.components(held)
+            for other in others:
+                other.assign(first.read_value())
 
 
 def shares_of(inputs: list[Any], count: int) -> list[list[Any]]:

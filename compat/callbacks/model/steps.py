@@ -69,6 +69,7 @@ class Steps:
         self._pending: list[Any] | None = None
         self._trained: list[int] | None = None
         self._output_count = 0
+        self._drifted = True  # whether the replicas' moving averages may differ
         self.look_at_weights()
 
     @property
@@ -116,6 +117,9 @@ class Steps:
             if self.strategy is None:
                 result = function(inputs, labels)
             else:
+                if self._drifted and phase != "train":
+                    replicas.align(self._network)
+                self._drifted = phase == "train"
                 shares = replicas.shares_of(inputs, self.strategy.num_replicas_in_sync)
                 result = function(shares, labels)
         if self._trained is None:
