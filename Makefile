@@ -7,7 +7,7 @@ SAMPLE := sessions/legacy_variable_idioms sessions/dataset_iterators sessions/sa
 	namespace/api_1 standalone_keras/training stored/wide_deep_from_1_15
 
 .PHONY: demo test test-unaccelerated test-simulated-gpus test-versions test-oldest \
-	test-oldest-sample test-conformance differential lint
+	test-oldest-sample test-conformance differential lint docs
 
 demo: .venv/installed
 	$(BIN)/python -m compat run examples/legacy_estimator.py
@@ -44,6 +44,9 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+docs: .venv/installed
+	$(BIN)/python -m mkdocs build
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -8,7 +8,7 @@ import pytest
 
 from tests.programs import ROOT
 
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("migration_guides/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("migration_guides/*.md")]
 WITH_DOCTESTS = [
     ".".join(path.relative_to(ROOT).with_suffix("").parts)
     for path in sorted(ROOT.glob("compat/**/*.py"))

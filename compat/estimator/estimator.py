@@ -45,6 +45,9 @@ class Estimator:
 
     A subclass may add members, but may override no public one except `model_fn` and `predictor`.
     Published libraries call and override the underscored members, so those keep their names.
+    Under `run` or `install` there are also the old steps of evaluation and prediction, such as
+    `_evaluate_build_graph` and `_extract_keys`. Those may be called, but nothing here goes through
+    them, and overriding one warns.
 
     Args:
         model_fn: Takes `features` and any of `labels`, `mode`, `params` and `config`, by name, and

@@ -44,7 +44,8 @@ class ModelState:
 
         It appears whole or not at all. Weights that have turned NaN or infinite replace no finite
         ones: they go to `<path>.non-finite`, with a warning. With `training=False` it writes a
-        SavedModel for inference instead, in the directory `path`.
+        SavedModel for inference instead, in the directory `path`, with a `serve` function. Other
+        files in that directory are left alone.
 
         Raises:
             DirectoryInUseError: Another process is writing checkpoints to that directory.

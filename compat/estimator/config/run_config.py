@@ -99,7 +99,8 @@ class RunConfig:
         jit_compile: Compiles the model with XLA.
         mixed_precision: Computes in 16 bits where that is safe.
         resume_input: Saves the input's position with each checkpoint, and reads on from there.
-        progress_bar: Whether to draw one. None draws it only where somebody is watching.
+        progress_bar: Whether `train` and `evaluate` draw one on stderr. None draws it only if that
+            is a terminal or a notebook.
 
     Examples:
         >>> from compat.estimator import RunConfig

@@ -23,12 +23,14 @@ def numpy_input_fn(
 ) -> InputFn:
     """Returns an `input_fn` that gives batches of `x`, or of `(x, y)`.
 
+    It uses no queues, and does not copy the data into the graph.
+
     Args:
         x, y: Each an array or a dict of arrays. That all have equally many rows is checked when the
             `input_fn` is called.
         batch_size: Batches run on across the ends of epochs, and the last may be smaller.
         num_epochs: None repeats for ever.
-        shuffle: Whether each epoch has an order of its own. It must be given.
+        shuffle: Whether each epoch has an order of its own, whatever the seed. It must be given.
         queue_capacity: Has no effect, and any other than the default warns.
         num_threads: Multiplies `num_epochs`.
 

@@ -25,7 +25,8 @@ def pandas_input_fn(
 ) -> InputFn:
     """Returns an `input_fn` that gives batches of the DataFrame `x` as a dict by column.
 
-    The data is copied now, so later changes to it have no effect.
+    The data is copied now, so later changes to it have no effect. String, categorical and nullable
+    columns become string or number tensors. A missing string raises `TypeError`, naming its column.
 
     Args:
         y: A Series or a DataFrame with the index of `x`.
