@@ -45,9 +45,9 @@ def loading_tensorflow() -> Iterator[None]:
     with _without_banner():
         yield
         if _lacks_a_gpu_driver():
-            from compat.runtime.internals import devices
+            from compat.runtime.internals import gpus
 
-            devices.look_for_devices()  # Only the first look reports the missing driver.
+            gpus.look_for_devices()  # Only the first look reports the missing driver.
 
 
 def _is_worth_reading(record: logging.LogRecord) -> bool:

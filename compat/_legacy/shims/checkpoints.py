@@ -10,7 +10,10 @@ import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import tensorflow as tf
+
 from compat._types import PathLike, Saver, SessionLike
+from compat.runtime.internals import messages
 from compat.runtime.internals.savers import CheckpointState
 from compat.train.checkpoints import files, literal_path, staging, state_file
 
@@ -78,3 +81,14 @@ def wherever_it_is(today: Function) -> Function:
 
 def _same(one: str, other: str) -> bool:
     return os.path.realpath(one) == os.path.realpath(other)
+
+
+def telling_damage(translate: Callable[[RuntimeError], None]) -> Callable[[RuntimeError], None]:
+    """A reader raised `DataLossError` for a damaged tensor, where today it has a bare `OpError`."""
+
+    def telling(error: RuntimeError) -> None:
+        if messages.reports_bad_checksum(error):
+            raise tf.errors.DataLossError(None, None, str(error))
+        translate(error)
+
+    return telling

@@ -9,7 +9,10 @@ _WRAPS = {
         "_delete_file_if_exists": "taking_literal_path",
     },
     "training.checkpoint_utils": {"_get_checkpoint_filename": "giving_literal_path"},
-    "training.py_checkpoint_reader": {"NewCheckpointReader": "taking_literal_path"},
+    "training.py_checkpoint_reader": {
+        "NewCheckpointReader": "taking_literal_path",
+        "error_translator": "telling_damage",
+    },
     "training.saver:Saver": {"restore": "restoring_literal_path"},
 }
 

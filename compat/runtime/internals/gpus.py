@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import tensorflow as tf
 from tensorflow.core.framework.kernel_def_pb2 import KernelDef
+from tensorflow.python import pywrap_tfe
 from tensorflow.python.eager import context
 
 if TYPE_CHECKING:
@@ -19,6 +20,11 @@ __all__ = ["KernelDef", "XEvent", "XPlane"]
 _Devices = TypeVar("_Devices")
 _FIELDS = ("gpu_options", "pluggable_device_options")
 _listed_once = False
+
+
+def look_for_devices() -> None:
+    """Has each platform start its driver, without making the eager context as `tf.config` would."""
+    pywrap_tfe.TF_ListPhysicalDevices()
 
 
 def are_created() -> bool:

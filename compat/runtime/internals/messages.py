@@ -20,3 +20,7 @@ def is_about_iterator(error: tf.errors.OpError) -> bool:
 def hides_keyboard_interrupt(error: RuntimeError) -> bool:
     """Whether Ctrl-C's handler ran while the binding was building another error."""
     return "REPLACED BY KeyboardInterrupt" in str(error)
+
+
+def reports_bad_checksum(error: BaseException) -> bool:
+    return "Checksum does not match" in str(error)

@@ -105,6 +105,8 @@ def finish_interrupted(directory: str) -> list[str]:
 
 def settled(prefix: str) -> str:
     """Returns `prefix`, once no save over it is left half published."""
+    if is_staged(prefix):
+        return prefix
     with contextlib.suppress(tf.errors.PermissionDeniedError):  # Reading needs no listing.
         finish_interrupted(os.path.dirname(prefix))
     return prefix
