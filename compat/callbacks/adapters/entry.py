@@ -63,6 +63,9 @@ def as_paddle_callback(callbacks: Callbacks) -> Callback:
     Hooks may fetch what they may under `as_keras_callback`, and their `request_stop` takes effect
     after the step. Keras callbacks get running means, and `on_epoch_end` after the evaluation, with
     `val_*` in its logs.
+
+    Returns:
+        The callback, for `Model.fit`, `evaluate` or `predict`.
     """
     return _join(_parts(callbacks, "paddle", ModelHost), PaddleGroup)
 

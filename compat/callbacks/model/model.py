@@ -322,10 +322,23 @@ class Model(ModelState):
         return summarize(self.network, lambda: self._build(zeros_of(described)))
 
     def save(self, path: StrPath, training: bool = True) -> None:
+        """Writes the weights and the optimizer's state, whole or not at all.
+
+        It is a TensorFlow checkpoint, keyed by attribute path, such as `network/blocks/0/kernel`.
+        Weights that have turned NaN or infinite replace no finite ones: they go to
+        `<path>.non-finite`, with a warning.
+
+        Args:
+            path: The checkpoint's prefix.
+            training: If false, it writes a SavedModel with a `serve` function instead, in the
+                directory `path`. Other files there are left alone.
+
+        Raises:
+            DirectoryInUseError: Another process is writing checkpoints to that directory.
+            ValueError: An export is asked for before the shapes of the inputs are known.
+        """
         with self._uninterrupted:
             super().save(path, training)
-
-    save.__doc__ = ModelState.save.__doc__
 
     def _build(self, inputs: Sequence[Nest | None]) -> None:
         strategy = self._steps.strategy

@@ -40,16 +40,7 @@ class ModelState:
         return weights_of(self.network)
 
     def save(self, path: StrPath, training: bool = True) -> None:
-        """Writes the weights and the optimizer's state as a checkpoint with the prefix `path`.
-
-        It appears whole or not at all. Weights that have turned NaN or infinite replace no finite
-        ones: they go to `<path>.non-finite`, with a warning. With `training=False` it writes a
-        SavedModel for inference instead, in the directory `path`, with a `serve` function. Other
-        files in that directory are left alone.
-
-        Raises:
-            DirectoryInUseError: Another process is writing checkpoints to that directory.
-        """
+        """Writes a checkpoint, or without `training` a SavedModel, at `path`. See `Model.save`."""
         described = self._inputs.described
         if training:
             saving.save(path, self.network, self._optimizer, described)

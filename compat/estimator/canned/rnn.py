@@ -104,7 +104,14 @@ class RNNEstimator(Estimator):
 class RNNClassifier(RNNEstimator):
     """Classifies each sequence, or with `return_sequences` each step.
 
-    In that case the mask of real steps is the feature and the prediction called `sequence_mask`.
+    Args:
+        sequence_feature_columns, context_feature_columns, units, cell_type, rnn_cell_fn: As for
+            `RNNEstimator`.
+        return_sequences: Whether to classify each step.
+        sequence_mask: In that case, the name of the feature and the prediction that mark the real
+            steps.
+        n_classes, weight_column, label_vocabulary, loss_reduction: As for `DNNClassifier`.
+        optimizer, model_dir, config: As for `RNNEstimator`.
     """
 
     def __init__(

@@ -43,7 +43,20 @@ class LinearSDCA:
         bias_var: tf.Variable,
         global_step: tf.Variable | None,
     ) -> tuple[Solver, tf.Operation]:
-        """Returns the solver and its step. `solver.update_weights(step)` updates the model."""
+        """Returns the solver and its step. `solver.update_weights(step)` updates the model.
+
+        The linear Estimators call this.
+
+        Args:
+            state_manager: Holds the weights of `feature_columns`.
+            weight_column_name: The key of the examples' weights, or None.
+            loss_type: The solver's name for the loss, such as `"logistic_loss"`.
+            features, targets: The batch.
+            bias_var, global_step: The model's bias, and the counter to advance.
+
+        Raises:
+            ValueError: A regularization is out of range, or the features do not suit the solver.
+        """
         if self.symmetric_l2_regularization <= 0 or self.symmetric_l1_regularization < 0:
             raise ValueError(f"SDCA needs L2 regularization > 0 and L1 >= 0, given: {self}.")
         if self.example_id_column not in features:

@@ -2,7 +2,13 @@
 
 
 class ModeKeys:
-    """Values of the `mode` argument of `model_fn` and `input_fn`."""
+    """Values of the `mode` argument of `model_fn` and `input_fn`.
+
+    Attributes:
+        TRAIN: `"train"`, under `Estimator.train`.
+        EVAL: `"eval"`, under `evaluate`.
+        PREDICT: `"infer"`, under `predict`, predictors and exports.
+    """
 
     TRAIN = "train"
     EVAL = "eval"

@@ -61,6 +61,9 @@ def port(
         serving_input_receiver_fn: For an Estimator, as for its `export_saved_model`.
         force: Whether to replace those four files if they exist.
 
+    Returns:
+        What was ported, and how closely it agrees. Read its notes.
+
     Raises:
         PortError: An op cannot be written in Keras, or the new model differs from the old graph.
         ValueError: The source cannot be read, or an argument does not fit it.

@@ -43,6 +43,9 @@ def load_weights(
             By default 1, or 0 for cuDNN-compatible cells.
         moving_averages: Takes a variable's `ExponentialMovingAverage` where it has one.
 
+    Returns:
+        An account of every weight and variable. Variables that no weight took also get a warning.
+
     Raises:
         ValueError: A weight has no value and `strict` is set, or the mapping names no layer.
         FileNotFoundError: There is no checkpoint there.
