@@ -1,11 +1,14 @@
 import re
 
+import pytest
+
 from tests.programs import ROOT
 
 
-def test_example_in_the_manual_runs(tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["estimator.md", "tf2-model-fn.md"])
+def test_example_in_the_manual_runs(page, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/tf2-model-fn.md").read_text(), re.S)
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
     names = {}
 
     exec(code, names)
