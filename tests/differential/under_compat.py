@@ -9,6 +9,7 @@ import worker
 
 from compat.runtime.internals.execution import RemoteSession
 from compat.runtime.speedups import tuner
+from compat.runtime.speedups.cpu import sparse_updates
 
 
 def plain_session():
@@ -26,5 +27,5 @@ def hurry():
 
 
 if __name__ == "__main__":
-    with hurry():
+    with hurry(), mock.patch.object(sparse_updates, "MIN_WEIGHTS", 1):
         worker.serve(plain_session if "--plain" in sys.argv else tf.Session)
