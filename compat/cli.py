@@ -61,13 +61,19 @@ def _add_doctor(commands: argparse._SubParsersAction) -> None:
         help="first have pip install what is missing or mismatched; an installed TensorFlow is "
         "left as it is",
     )
+    parser.add_argument(
+        "--legacy",
+        action="store_true",
+        help="install as --install does, and also NumPy, SciPy, pandas and others in the last "
+        "versions that suit old programs; newer ones are replaced",
+    )
     parser.set_defaults(handler=_doctor)
 
 
 def _doctor(arguments: argparse.Namespace) -> int:
     from compat._doctor import report
 
-    return report.examine(install=arguments.install)
+    return report.examine(install=arguments.install, legacy=arguments.legacy)
 
 
 def _add_run(commands: argparse._SubParsersAction, program: list[str]) -> None:

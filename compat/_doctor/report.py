@@ -17,13 +17,16 @@ from compat._environment.packages import Problem
 _LIBRARIES = ("tf-keras", "keras", "numpy", "protobuf", "tensorboard", "tf-slim")
 
 
-def examine(*, install: bool) -> int:
+def examine(*, install: bool, legacy: bool) -> int:
     """Prints the report, and returns 0 if all is well.
 
     Args:
         install: Whether to run the remedies first, other than any that would replace TensorFlow.
+        legacy: Whether to do that, and then install the `legacy` extra.
     """
-    if install and not _install():
+    if (install or legacy) and not _install(_problems()):
+        return 1
+    if legacy and not _install([_legacy_libraries()]):
         return 1
     _print_versions()
     problems = _problems()
@@ -41,8 +44,19 @@ def examine(*, install: bool) -> int:
     return int(bool(status or problems))
 
 
-def _install() -> bool:
-    for problem in _problems():
+def _legacy_libraries() -> Problem:
+    """Names the installed TensorFlow too, so that pip picks versions that it accepts."""
+    wanted = [
+        f"{needed.name}{needed.specifier}"
+        for needed in map(Requirement, metadata.requires("tf-compat") or ())
+        if needed.marker and needed.marker.evaluate({"extra": "legacy"})
+    ]
+    kept = [f"{name}=={version}" for name, version in packages.tensorflows().items()]
+    return Problem("Old programs need the libraries of their day.", (*wanted, *kept))
+
+
+def _install(problems: list[Problem]) -> bool:
+    for problem in problems:
         if problem.remedy and not problem.replaces_tensorflow:
             command = packages.pip_install(problem.remedy)
             print(problem.text, "Running:", packages.as_typed(command), flush=True)

@@ -111,6 +111,16 @@ def test_doctor_installs_all_but_another_tensorflow(environment, commands, chang
     assert [c.removeprefix("-m pip install ") for c in commands if "-m pip" in c] == installed
 
 
+def test_legacy_libraries_are_chosen_to_suit_the_installed_tensorflow(
+    environment, commands, monkeypatch
+):
+    needs = {"tf-compat": ["tqdm", "numpy<2.4; extra == 'legacy'", "mypy; extra == 'dev'"]}
+    monkeypatch.setattr(report.metadata, "requires", needs.get)
+    cli.main(["doctor", "--legacy"])
+
+    assert [c for c in commands if "pip" in c] == ["-m pip install numpy<2.4 tensorflow==2.18.1"]
+
+
 def test_doctor_alone_installs_nothing_and_fails_on_two_tensorflows(environment, commands, capsys):
     environment.update({"tensorflow-cpu": "2.18.1", "tf-keras": "2.17.0"})
 

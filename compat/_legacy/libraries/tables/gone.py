@@ -1,6 +1,6 @@
 """What is not put back, with the way out. `check` and the hint after a traceback both read this."""
 
-INSTALL_EXTRA = "pip install 'tf-compat[legacy]'"
+INSTALL_EXTRA = "python -m compat doctor --legacy"
 ONE_ELEMENT = (
     "NumPy 2.4 stopped taking an array of one element as a number. Take the number out with "
     ".item(), or go back with pip install 'numpy<2.4', as tf-compat's `legacy` extra does."
