@@ -9,7 +9,6 @@ import tensorflow as tf
 
 from compat.migrate.porting.graph import Graph
 from compat.migrate.porting.reading.pruning import Part
-from compat.runtime import Session
 from compat.runtime.internals import graph_edits
 
 # The ops that a CPU runs only with channels last, and which of their inputs is the image.
@@ -21,7 +20,7 @@ _IMAGE_INPUT = {
 
 
 class OldGraph:
-    """Runs on the CPU, where neither side trades precision for speed."""
+    """Runs in TensorFlow's own session on the CPU, which trades no precision for speed."""
 
     def __init__(self, part: Part, graph: Graph) -> None:
         self._part, self._inputs = part, [each.name for each in graph.inputs]
@@ -48,10 +47,10 @@ class OldGraph:
     def run(self, inputs: Sequence[np.ndarray], names: Sequence[str] = ()) -> list[np.ndarray]:
         """The values of these tensors, or by default of the outputs."""
         fetches = [self._tensor(n) for n in names or [each.name for each in self._part.outputs]]
-        config = tf.compat.v1.ConfigProto(allow_soft_placement=True)
+        config = tf.compat.v1.ConfigProto(device_count={"GPU": 0})
         # Optimising would take longer than the few runs that there are.
         config.graph_options.rewrite_options.disable_meta_optimizer = True
-        with Session(graph=self._part.graph, config=config) as session:
+        with tf.compat.v1.Session(graph=self._part.graph, config=config) as session:
             values = session.run(fetches, self._feeds | dict(zip(self._inputs, inputs)))
         return [np.asarray(value) for value in values]
 

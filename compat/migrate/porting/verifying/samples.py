@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import math
 import os
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,6 +23,8 @@ from compat.migrate.porting.verifying.old import OldGraph
 Given: TypeAlias = "PathLike | Mapping[str, np.ndarray] | Sequence[np.ndarray]"
 
 _BATCHES = (3, 2)
+# Keras keeps every layer's result until a call ends, which for images outweighs the weights.
+_FEWER, _LARGE_EXAMPLE = (2, 1), 50_000
 # For axes of unknown size: the two extents of the first batch, which the second takes swapped.
 _IMAGES = ((16, 32), (64, 96), (224, 256), (8, 8), (32, 32), (224, 224), (33, 33), (1, 1))
 _SEQUENCES = ((7, 12), (4, 6), (32, 48), (256, 512), (1, 1))
@@ -107,7 +110,11 @@ def generated(graph: Graph, old: OldGraph, limits: _Limits) -> list[Sample]:
 
     for extents in choices if varying else choices[:1]:
         for is_positive in (False, True):
-            batches = zip(_BATCHES[: 1 + bool(has_batch or varying)], (extents, extents[::-1]))
+            size = sum(
+                math.prod(n or extents[0] for n in (e.shape or ())[1:]) for e in graph.inputs
+            )
+            counts = _FEWER if size > _LARGE_EXAMPLE else _BATCHES
+            batches = zip(counts[: 1 + bool(has_batch or varying)], (extents, extents[::-1]))
             try:
                 samples = [drawn((batch, *sizes), is_positive) for batch, sizes in batches]
             except tf.errors.OpError as error:
