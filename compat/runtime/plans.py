@@ -10,10 +10,12 @@ import numpy as np
 import tensorflow as tf
 
 from compat.runtime import fetches as fetching
+from compat.runtime import op_traits
 from compat.runtime.feeds import Feed
 from compat.runtime.internals import execution
 from compat.runtime.lowering.builder import ReadAfter, Request
 from compat.runtime.lowering.passes import Lowered
+from compat.runtime.lowering.pruning import needed_ops
 
 # A session keeps at least this many plans, and more for as long as they have at most `MAX_NODES`.
 MAX_PLANS = 512
@@ -125,9 +127,26 @@ def _value_reader(position: int, tensor: tf.Tensor) -> Callable[[list[Any]], Any
 
     def read(outputs: list[Any]) -> Any:
         value = view(outputs[position])
-        return value.copy() if type(value) is np.ndarray else value
+        if type(value) is not np.ndarray:
+            return value
+        if value.shape == (0,) and _is_missing(value, tensor):
+            raise tf.errors.InvalidArgumentError(
+                tensor.op.node_def,
+                tensor.op,
+                f"Retval[{position}] does not have value: {tensor.name} is in a branch that was "
+                "not taken. Fetch the result of the whole conditional instead.",
+            )
+        return value.copy()
 
     return read
+
+
+def _is_missing(empty: np.ndarray, tensor: tf.Tensor) -> bool:
+    """The runtime gives an empty vector of floats for a tensor that was not computed."""
+    possible = tensor.dtype.base_dtype == tf.float32 and tensor.shape.is_compatible_with([0])
+    if empty.dtype != np.float32 or possible:
+        return False
+    return any(op.type in op_traits.FLOW_ENTRIES for op in needed_ops([tensor], ()))
 
 
 def _combined(

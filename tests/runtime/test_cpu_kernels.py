@@ -71,6 +71,7 @@ def test_convolutions_and_pooling_of_odd_sizes(used, monkeypatch):
             w, tied = tf.constant(numbers(window, window, 3, window + 1) / window), tf.round(x)
             y = tf.nn.bias_add(tf.nn.conv2d(x, w, stride, padding), numbers(window + 1))
             fetches += [with_gradients(y, x, w), tf.nn.conv2d(any_size, w, stride, padding)]
+            fetches.append(tf.nn.conv2d(numbers(2, 7, 9, 3), w, stride, padding))
             fetches += with_gradients(tf.nn.max_pool(tied, window, stride, padding), tied)
     feeds = [
         {x: numbers(rows, 7, 9, 3), any_size: numbers(2, height, 8, 3)}
@@ -95,7 +96,15 @@ def test_convolution_in_a_loop_and_a_branch(used, monkeypatch):
         v1.enable_control_flow_v2()
     batches = [numbers(rows, 4, 4, 2) for rows in (2, 0)]
     assert_same_without("onednn", monkeypatch, lambda s: [s.run(fetches, {x: b}) for b in batches])
-    assert "_MklNativeConv2D" in used
+    assert "_MklNativeConv2DBackpropFilter" in used
+
+
+@pytest.mark.parametrize("batch", [None, 1])
+def test_what_may_be_one_image_keeps_the_ordinary_convolution(used, batch):
+    x = v1.placeholder(tf.float32, [batch, 4, 4, 2])
+    with Session(config=ONE_CPU) as session:
+        session.run(tf.nn.conv2d(x, numbers(3, 3, 2, 2), 1, "SAME"), {x: numbers(1, 4, 4, 2)})
+    assert "Conv2D" in used and "_MklNativeConv2D" not in used
 
 
 @has_onednn

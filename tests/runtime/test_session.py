@@ -329,3 +329,13 @@ def test_closing_from_within_a_run_frees_the_state_once_that_has_ended(monkeypat
     with contextlib.suppress(tf.errors.CancelledError):
         session.run(fetch)
     assert events == ["closed", "released"]
+
+
+@pytest.mark.parametrize("value", [[1.0, 2.0], 3])
+def test_tensor_of_a_branch_that_was_not_taken_is_an_error(graph, value):
+    taken = v1.placeholder(tf.bool, [])
+    doubled = tf.raw_ops.Switch(data=value, pred=taken).output_true * 2
+    with Session() as session:
+        np.testing.assert_equal(session.run(doubled, {taken: True}), np.multiply(value, 2))
+        with pytest.raises(tf.errors.InvalidArgumentError, match="does not have value"):
+            session.run(doubled, {taken: False})

@@ -16,18 +16,18 @@ _POOLS = {"MaxPoolGrad": "MaxPool", "MaxPool3DGrad": "MaxPool3D"}
 
 def repair(editor: Editor) -> None:
     for node in editor.floating("Conv2D", "Conv3D", "DepthwiseConv2dNative", *_POOLS):
-        guard(editor, node, fuses=True)
+        guard(editor, node)
 
 
-def guard(editor: Editor, node: NodeDef, *, fuses: bool) -> None:
-    """Repairs one node. `fuses` says whether a convolution will take its bias in."""
+def guard(editor: Editor, node: NodeDef) -> None:
+    """Repairs one node."""
     shape = editor.shape(node)
     if shape.num_elements() or not _on_cpu(node):
         return
     if node.op in _POOLS:
         _pool_one_at_least(editor, node)
     elif (kernel := editor.input_shape(node, 1)).is_fully_defined():
-        _restore_shape(editor, node, kernel.as_list(), fuses)
+        _restore_shape(editor, node, kernel.as_list())
 
 
 def _on_cpu(node: NodeDef) -> bool:
@@ -35,7 +35,7 @@ def _on_cpu(node: NodeDef) -> bool:
     return "CPU" in node.device.upper() or not tf.config.list_logical_devices("GPU")
 
 
-def _restore_shape(editor: Editor, node: NodeDef, kernel: list[int], fuses: bool) -> None:
+def _restore_shape(editor: Editor, node: NodeDef, kernel: list[int]) -> None:
     """Reshapes the result to `(input's shape * kept + margin) // strides`."""
     rank, strides = len(kernel), list(node.attr["strides"].list.i)
     channels = 1 if text(node, "data_format").startswith("NC") else rank - 1
@@ -56,7 +56,7 @@ def _restore_shape(editor: Editor, node: NodeDef, kernel: list[int], fuses: bool
     # A bias is fused with the convolution, and it is worth keeping so.
     result = f"{node.name}:output:0"
     users = editor.users(result)
-    if fuses and [user.op for user in users] == ["BiasAdd"] and not editor.is_result(result):
+    if [user.op for user in users] == ["BiasAdd"] and not editor.is_result(result):
         node, result = users[0], f"{users[0].name}:output:0"
     editor.replace(result, editor.add(node, "Reshape", result, shape, Tshape=tf.int32))
 

@@ -43,10 +43,10 @@ class OneDnn(Pass):
             if _suits(node, op)
             and not (op.type == "MaxPoolGrad" and op.inputs[1].name in draft.builder.given)
         ]
-        if risky := [node for _, node in chosen if node.op in ("Conv2D", "MaxPoolGrad")]:
+        if risky := [node for _, node in chosen if node.op == "MaxPoolGrad"]:
             editor = Editor(draft.definition, chosen[0][0].graph)
             for node in risky:
-                empty_batches.guard(editor, node, fuses=False)
+                empty_batches.guard(editor, node)
             editor.finish()
         for op, node in chosen:
             node.op = _TWINS[op.type][0]
@@ -115,7 +115,7 @@ def _convolution(op: tf.Operation) -> bool:
     image = (op.outputs[0] if op.type == "Conv2DBackpropInput" else op.inputs[0]).shape
     if not kernel.is_fully_defined() or not kernel.num_elements() or image.rank != 4:
         return False
-    # The filter's gradient overruns a buffer if the window is smaller than the stride.
+    # The kernels go wrong if the window is smaller than the stride, or larger than the image.
     strides = op.get_attr("strides")[1:3]
     fits = op.get_attr("padding") == b"SAME" or _is_at_least(image[1:3], kernel.as_list())
     return fits and (
@@ -127,8 +127,12 @@ def _convolution(op: tf.Operation) -> bool:
     )
 
 
+def _forward_convolution(op: tf.Operation) -> bool:
+    """Given one image, the kernel may fall back on code that is a thousand times slower."""
+    return _convolution(op) and _is_at_least(op.inputs[0].shape, [2, 1, 1])
+
+
 def _is_at_least(shape: tf.TensorShape, sizes: list[int]) -> bool:
-    """The kernels go wrong if an image turns out to be smaller than the window."""
     return all((size or 0) >= least for size, least in zip(shape.as_list(), sizes))
 
 
@@ -157,7 +161,7 @@ def _pooling(op: tf.Operation) -> bool:
 _TWINS: dict[str, tuple[str, Callable[[tf.Operation], bool]]] = {
     "MatMul": ("_MklMatMul", _product),
     "BatchMatMulV2": ("_MklBatchMatMulV2", _batched_product),
-    "Conv2D": ("_MklNativeConv2D", _convolution),
+    "Conv2D": ("_MklNativeConv2D", _forward_convolution),
     "Conv2DBackpropInput": ("_MklNativeConv2DBackpropInput", _convolution),
     "Conv2DBackpropFilter": ("_MklNativeConv2DBackpropFilter", _convolution),
     "MaxPoolGrad": ("_MklNativeMaxPoolGrad", _pooling),
