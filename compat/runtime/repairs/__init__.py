@@ -13,11 +13,11 @@ from compat.runtime.internals.op_defs import FunctionDef
 from compat.runtime.repairs import (
     activations,
     broadcasts,
-    empty_batches,
     filter_gradients,
     nan_rules,
     normalization,
     padding,
+    small_batches,
     softmax,
 )
 from compat.runtime.repairs.editing import Editor
@@ -32,7 +32,7 @@ _FOR_ONEDNN = (
     normalization,
     padding,
     softmax,
-    empty_batches,
+    small_batches,
 )
 
 

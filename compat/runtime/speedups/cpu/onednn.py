@@ -16,7 +16,7 @@ import tensorflow as tf
 
 from compat.runtime.internals import execution
 from compat.runtime.lowering.passes import Draft, Pass
-from compat.runtime.repairs import empty_batches
+from compat.runtime.repairs import small_batches
 from compat.runtime.repairs.editing import Editor
 from compat.runtime.state.functions import NodeDef
 
@@ -46,7 +46,7 @@ class OneDnn(Pass):
         if risky := [node for _, node in chosen if node.op == "MaxPoolGrad"]:
             editor = Editor(draft.definition, chosen[0][0].graph)
             for node in risky:
-                empty_batches.guard(editor, node)
+                small_batches.guard(editor, node)
             editor.finish()
         for op, node in chosen:
             node.op = _TWINS[op.type][0]

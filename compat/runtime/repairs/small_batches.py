@@ -1,15 +1,19 @@
-"""Lets a batch with no images, such as a detector's empty list of regions, through oneDNN.
+"""Lets a batch of no images, such as a detector's empty list of regions, or of one, through oneDNN.
 
-Given one, its convolutions return the shape of their input, and the gradient of its max pooling
-aborts the process. Nothing that is added here copies a batch that has images.
+Given none, its convolutions return the shape of their input, and the gradient of its max pooling
+aborts the process. Given one on a CPU without AVX-512, a convolution takes a thousand times as
+long. Nothing that is added here copies a larger batch.
 """
 
 from __future__ import annotations
 
+import functools
+from pathlib import Path
+
 import numpy as np
 import tensorflow as tf
 
-from compat.runtime.repairs.editing import Editor, NodeDef, text
+from compat.runtime.repairs.editing import Editor, NodeDef, dtype_of, text
 
 _POOLS = {"MaxPoolGrad": "MaxPool", "MaxPool3DGrad": "MaxPool3D"}
 
@@ -22,9 +26,13 @@ def repair(editor: Editor) -> None:
 def guard(editor: Editor, node: NodeDef) -> None:
     """Repairs one node."""
     shape = editor.shape(node)
-    if shape.num_elements() or not _on_cpu(node):
+    if not _on_cpu(node):
         return
-    if node.op in _POOLS:
+    if node.op == "Conv2D" and _may_crawl(editor, node):
+        _convolve_two_at_least(editor, node)
+    elif shape.num_elements():
+        return
+    elif node.op in _POOLS:
         _pool_one_at_least(editor, node)
     elif (kernel := editor.input_shape(node, 1)).is_fully_defined():
         _restore_shape(editor, node, kernel.as_list())
@@ -33,6 +41,43 @@ def guard(editor: Editor, node: NodeDef) -> None:
 def _on_cpu(node: NodeDef) -> bool:
     """On a GPU, these additions would make Grappler transpose the images around each layer."""
     return "CPU" in node.device.upper() or not tf.config.list_logical_devices("GPU")
+
+
+@functools.cache
+def _has_avx512() -> bool:
+    cpus = Path("/proc/cpuinfo")
+    return cpus.exists() and "avx512f" in cpus.read_text()
+
+
+def _may_crawl(editor: Editor, node: NodeDef) -> bool:
+    shape, kernel = editor.shape(node), editor.producer(node.input[1])
+    several = shape.rank and (shape.as_list()[0] or 0) > 1
+    fixed = kernel is not None and kernel.op == "Const"
+    return not (several or fixed or dtype_of(node) != tf.float32 or _has_avx512())
+
+
+def _lacking(editor: Editor, node: NodeDef, shape: str, rank: int, images: int) -> str:
+    """The padding that brings a batch of this shape up to so many images."""
+    amounts = np.zeros([rank, 2], int)
+    amounts[0, 1] = images
+    wanted, column = (editor.add_constant(node, v, tf.int32, shape) for v in (amounts, [rank, 1]))
+    sizes = editor.add(node, "Reshape", shape, column, T=tf.int32, Tshape=tf.int32)
+    had = editor.add(node, "Minimum", wanted, sizes, output="z", T=tf.int32)
+    return editor.add(node, "Sub", wanted, had, output="z", T=tf.int32)
+
+
+def _convolve_two_at_least(editor: Editor, node: NodeDef) -> None:
+    """Pads the batch, and drops the results of the padding."""
+    shape = editor.add_shape(node, node.input[0])
+    lacking = _lacking(editor, node, shape, 4, images=2)
+    node.input[0] = editor.add(node, "Pad", node.input[0], lacking, Tpaddings=tf.int32)
+    editor.fence_input(node)
+    size = shape
+    for op, numbers in (("Mul", [1, 0, 0, 0]), ("AddV2", [0, -1, -1, -1])):
+        operand = editor.add_constant(node, numbers, tf.int32, shape)
+        size = editor.add(node, op, size, operand, output="z", T=tf.int32)
+    start, result = editor.add_constant(node, [0] * 4, tf.int32, shape), f"{node.name}:output:0"
+    editor.replace(result, editor.add(node, "Slice", result, start, size, Index=tf.int32))
 
 
 def _restore_shape(editor: Editor, node: NodeDef, kernel: list[int]) -> None:
@@ -69,13 +114,8 @@ def _pool_one_at_least(editor: Editor, node: NodeDef) -> None:
         return
     rank = len(node.attr["ksize"].list.i)
     shape = editor.add_shape(node, node.input[0])
-    one_image = np.zeros([rank, 2], int)
-    one_image[0, 1] = 1
-    zeros, wanted = (editor.add_constant(node, v, tf.int32, shape) for v in ([0] * rank, one_image))
-    column = editor.add_constant(node, [rank, 1], tf.int32, shape)
-    sizes = editor.add(node, "Reshape", shape, column, T=tf.int32, Tshape=tf.int32)
-    had = editor.add(node, "Minimum", wanted, sizes, output="z", T=tf.int32)
-    lacking = editor.add(node, "Sub", wanted, had, output="z", T=tf.int32)
+    zeros = editor.add_constant(node, [0] * rank, tf.int32, shape)
+    lacking = _lacking(editor, node, shape, rank, images=1)
     for index in (0, 2):
         node.input[index] = editor.add(node, "Pad", node.input[index], lacking, Tpaddings=tf.int32)
     node.input[1] = editor.add(node, pool.op, node.input[0])
