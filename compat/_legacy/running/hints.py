@@ -69,7 +69,8 @@ _HINTS = {
         _PYTHON_2
     ),
     r"^TypeError: '(dict_\w+|map|filter|zip)' object is not subscriptable": _PYTHON_2,
-    r"^ModuleNotFoundError: No module named '(scipy|matplotlib|pandas|sklearn|yaml)'": (
+    r"^ModuleNotFoundError: No module named '(scipy|matplotlib|pandas|sklearn|yaml)'"
+    r"|^NameError: name 'scipy' is not defined": (  # how Keras's image transforms say that
         f"This installs the libraries that old programs commonly need: {gone.INSTALL_EXTRA}"
     ),
     r"^NotFoundError: .*\.so.*undefined symbol": (

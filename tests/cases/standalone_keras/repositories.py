@@ -1,5 +1,6 @@
 """What well-known `import keras` repositories do, each in a few lines."""
 # api: 1
+# needs: scipy==1.15.3
 # Recorded with Keras 2.2.4 beside TensorFlow 1.15.5.
 import os
 import pickle
