@@ -227,6 +227,17 @@ def test_timing_cannot_change_the_bits_of_a_repeatable_run(graph, seed, finalise
         np.testing.assert_equal(other, first)
 
 
+def test_size_alone_decides_whether_a_tiny_step_shares_its_work(graph, monkeypatch):
+    limits = []
+    monkeypatch.setattr(execution, "limit_kernel_threads", limits.append)
+    monkeypatch.setattr(execution, "may_limit_kernel_threads", lambda: True)
+    x = v1.placeholder(tf.float32, [None, 4])
+    y = tf.reduce_sum(tf.matmul(x, np.ones([4, 2], np.float32)))
+    with Session(config=one_cpu()) as session:
+        assert session.run(y, {x: np.ones([5000, 4])}) == 40_000 and not limits
+        assert session.run(y, {x: np.ones([5, 4])}) == 40 and limits[0] == 1
+
+
 def test_every_way_of_calling_takes_each_step_exactly_once(graph, monkeypatch):
     monkeypatch.setattr(tuner, "_HOT_SECS", 0)
     monkeypatch.setattr(tuner, "_SETUP_SHARE", 10)

@@ -33,6 +33,7 @@ InaccessibleTensorError = errors_impl.InaccessibleTensorError
 EagerTensor = ops.EagerTensor
 # The result may share memory with the tensor, and so with a live variable.
 view_as_numpy = ops.EagerTensor._numpy_internal
+number_of_elements = ops.EagerTensor._num_elements
 
 execute = pywrap_tfe.TFE_Py_ExecuteCancelable
 new_canceller = pywrap_tfe.TFE_NewCancellationManager

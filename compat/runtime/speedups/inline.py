@@ -9,7 +9,9 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import math
 import threading
+from collections.abc import Sequence
 from typing import Any, cast
 
 import tensorflow as tf
@@ -29,6 +31,9 @@ _MAX_PADDING = 16
 _FLOAT = tf.float32.as_datatype_enum
 # A function with more weights than this starts on the thread pools.
 _FEW_WEIGHTS = 1_000_000
+# Up to these numbers of elements, sharing a kernel's work out costs more than it saves.
+_TINY_TENSOR = 65_536
+_TINY_FEED = 4096
 # In a small step without these, fusing costs time: oneDNN repacks the weights at each call.
 _WORTH_FUSING = op_traits.BATCH_NORMS | {"Erf"}
 
@@ -69,9 +74,12 @@ class Inline(Pass):
         # a run could be repeated exactly: after a seed, or in a plain session that draws nothing.
         graph = lowered.pooled.graph
         repeatable = graph is None or not graph.finalized or graph.seed is not None
-        if execution.may_limit_kernel_threads() and not repeatable:
+        limits = execution.may_limit_kernel_threads()
+        if limits and not repeatable:
             ways.insert(0, inline.call_alone)
         lowered.function = Tuner(lowered, ways, small=self._small)
+        if limits and repeatable and self._small and _is_tiny(draft):
+            lowered.function = _by_size(inline.call_alone, lowered.function, draft.request.feeds)
 
 
 def suits(definition: FunctionDef) -> bool:
@@ -82,6 +90,31 @@ def suits(definition: FunctionDef) -> bool:
         and all(map(op_traits.runs_serially, {node.op for node in nodes}))
         and not functions.has_seeded_ops(definition)
     )
+
+
+def _is_tiny(draft: Draft) -> bool:
+    """Whether it trains or computes on small tensors alone, if its feeds are small."""
+    if draft.types & op_traits.INPUT_READS or not draft.types & op_traits.PRODUCTS:
+        return False
+    shapes = (tensor.shape for op in draft.builder.ops for tensor in op.outputs)
+    sizes = (math.prod(size or 1 for size in shape) for shape in shapes if shape.rank)
+    return max(sizes, default=0) <= _TINY_TENSOR
+
+
+def _by_size(
+    tiny: functions.Call, other: functions.Call, feeds: Sequence[tf.Tensor]
+) -> functions.Call:
+    """Chooses by the size of what is fed, which, unlike a timing, is the same in every run."""
+    varying = [index for index, feed in enumerate(feeds) if not feed.shape.is_fully_defined()]
+    size_of = execution.number_of_elements
+
+    def call(inputs: list[tf.Tensor], canceller: Any) -> list[tf.Tensor]:
+        for index in varying:
+            if size_of(inputs[index]) > _TINY_FEED:
+                return other(inputs, canceller)
+        return tiny(inputs, canceller)
+
+    return call
 
 
 def _weights(ops: list[tf.Operation]) -> int:
