@@ -73,9 +73,11 @@ def test_convolutions_and_pooling_of_odd_sizes(used, monkeypatch):
             fetches += [with_gradients(y, x, w), tf.nn.conv2d(any_size, w, stride, padding)]
             fetches.append(tf.nn.conv2d(numbers(2, 7, 9, 3), w, stride, padding))
             fetches += with_gradients(tf.nn.max_pool(tied, window, stride, padding), tied)
+    # With oneDNN on throughout, an image that is lower than its window is an error.
+    lowest = 4 if execution.uses_onednn() else 3
     feeds = [
         {x: numbers(rows, 7, 9, 3), any_size: numbers(2, height, 8, 3)}
-        for rows, height in ((2, 5), (0, 4), (1, 3))
+        for rows, height in ((2, 5), (0, 4), (1, lowest))
     ]
     assert_same_without("onednn", monkeypatch, lambda s: [s.run(fetches, feed) for feed in feeds])
     kinds = ("Conv2D", "Conv2DBackpropInput", "Conv2DBackpropFilter", "MaxPoolGrad")
