@@ -28,6 +28,10 @@ def no_input():
     return tf.constant(0)
 
 
+def dataset():
+    return tf.data.Dataset.range(9)
+
+
 def saved(directory):
     paths = tf.train.get_checkpoint_state(str(directory)).all_model_checkpoint_paths
     return {int(p.rpartition("-")[2]): set(tf.train.load_variable(p, "table")) for p in paths}
@@ -37,6 +41,7 @@ class Onlooker(train.SessionRunHook):
     pass
 
 
+@pytest.mark.parametrize("input_fn", [no_input, dataset])
 @pytest.mark.parametrize(
     ("off", "options", "overlaps"),
     [
@@ -46,13 +51,15 @@ class Onlooker(train.SessionRunHook):
         ("", {"saving_listeners": [train.CheckpointSaverListener()]}, False),
     ],
 )
-def test_each_checkpoint_holds_its_own_step(tmp_path, monkeypatch, off, options, overlaps):
+def test_each_checkpoint_holds_its_own_step(
+    tmp_path, monkeypatch, input_fn, off, options, overlaps
+):
     threads, examine = set(), verification.examine
     monkeypatch.setenv(switches.VARIABLE, off)
     monkeypatch.setattr(
         verification, "examine", lambda *a: (threads.add(threading.get_ident()), examine(*a))[1]
     )
-    counter(tmp_path).train(no_input, steps=5, **options)
+    counter(tmp_path).train(input_fn, steps=5, **options)
     assert saved(tmp_path) == {step: {step} for step in (0, 2, 4, 5)}
     assert (threading.get_ident() not in threads) == overlaps
 

@@ -25,6 +25,7 @@ from compat.train.scaffold import Scaffold
 _KEYS = tf.compat.v1.GraphKeys
 _SAVERS = (train.CheckpointSaverHook, tf.compat.v1.train.CheckpointSaverHook)
 _BLIND_TO_CHECKPOINTS = (
+    graphs.DatasetInitializerHook,
     train.LoggingTensorHook,
     train.NanTensorHook,
     train.StepCounterHook,
