@@ -99,6 +99,22 @@ def test_large_constant_is_shared_and_cannot_be_changed_through_a_result():
         np.testing.assert_array_equal(session.run(variable), data + 1)
 
 
+@pytest.mark.parametrize("use_resource", [False, True])
+@pytest.mark.parametrize("number", [0.1, -0.0, np.nan])
+def test_a_large_initial_value_of_one_number_is_the_same_each_time(number, use_resource):
+    value = tf.constant(number, shape=[300, 400])
+    variable = v1.Variable(value, use_resource=use_resource)
+    in_branch = tf.cond(
+        variable[0, 0] > 5, lambda: -value, lambda: tf.constant(2.0, shape=[300, 400])
+    )
+    with Session() as session:
+        for _ in range(2):
+            session.run(variable.initializer)
+            assert session.run(variable).tobytes() == np.full([300, 400], number, "f").tobytes()
+            session.run(variable.assign_add(tf.ones_like(value)))
+        assert session.run(in_branch).tolist() == [[2.0] * 400] * 300
+
+
 def test_imported_functions_do_not_collide_with_live_ones():
     def exported(factor):
         with tf.Graph().as_default() as source:
