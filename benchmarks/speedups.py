@@ -26,6 +26,7 @@ SERVED = {
     "sleeping_hooks": "estimator_mlp",
     "sparse_updates": "click_model",
     "summaries": "train_evaluate_cycles",
+    "unused_pandas": "q_learning",
 }
 
 

@@ -14,7 +14,7 @@ from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
 from typing import Any
 
-from compat._legacy import namespace, old_modules
+from compat._legacy import namespace, old_modules, unused_pandas
 
 _CURRENT_PACKAGES = frozenset({"compat", "keras", "tensorboard", "tensorflow", "tf_keras"})
 _IMPORT_SYSTEM = ("importlib._bootstrap", "_frozen_importlib")
@@ -39,6 +39,8 @@ def install(prepare: Callable[[], ModuleType]) -> None:
     ) -> ModuleType:
         try:
             importer = globals or (sys._getframe(1).f_globals if level == 0 else {})
+            if name == "pandas" and (stand_in := unused_pandas.stand_in(importer)):
+                return stand_in
             if level == 0 and _concerns_us(name, importer):
                 root, name = prepare(), _CORE_PREFIX.sub("tensorflow", name)
                 if name.partition(".")[0] in _REDIRECTED:

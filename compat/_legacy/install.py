@@ -17,7 +17,7 @@ from types import ModuleType
 from typing import Any
 
 from compat._environment import packages
-from compat._legacy import finder, imports, namespace, old_protos, patches, tables
+from compat._legacy import finder, imports, namespace, old_protos, patches, tables, unused_pandas
 from compat._legacy.libraries import restoring
 from compat._legacy.options import Options
 from compat._legacy.running import children, quiet
@@ -121,6 +121,8 @@ def _adapt_tensorflow() -> None:
     late_start.install()
     if switches.is_on("op_building"):
         op_building.install()
+    if switches.is_on("unused_pandas"):
+        unused_pandas.spare()
     if switches.is_on("allocator"):
         allocator.keep_freed_memory()
     configuration.leave_threading_to_first_step()

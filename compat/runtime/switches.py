@@ -33,6 +33,7 @@ Name = Literal[
     "sparse_updates",
     "summaries",
     "traces",
+    "unused_pandas",
 ]
 NAMES: tuple[Name, ...] = get_args(Name)
 

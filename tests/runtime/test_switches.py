@@ -102,7 +102,14 @@ def speed_ups_at_work(patch):
 
 
 # These need a larger job or a process of their own, and are switched off in their own tests.
-ELSEWHERE = {"allocator", "background_saves", "onednn", "op_building", "sparse_updates"}
+ELSEWHERE = {
+    "allocator",
+    "background_saves",
+    "onednn",
+    "op_building",
+    "sparse_updates",
+    "unused_pandas",
+}
 
 
 @pytest.mark.parametrize("setting", ["", "all", *sorted(set(switches.NAMES) - ELSEWHERE)])
@@ -152,3 +159,24 @@ def sample_of_cases():
 def test_program_prints_its_recording_with_all_off(case, tmp_path, monkeypatch):
     monkeypatch.setenv(switches.VARIABLE, "all")
     programs.assert_matches_recording(case, tmp_path)
+
+
+FITS_A_FRAME = """
+import sys
+import tensorflow as tf
+
+model = tf.keras.Sequential([tf.keras.layers.Dense(1, kernel_initializer="ones", input_dim=2)])
+print("pandas" in sys.modules)
+import pandas
+from tf_keras.src.engine import data_adapter
+
+frame = pandas.DataFrame({"a": [1.0], "b": [2.0]})
+print(model.predict(frame).item(), data_adapter.TensorLikeDataAdapter.can_handle(frame))
+"""
+
+
+@pytest.mark.parametrize("off", ["", "unused_pandas"])
+def test_keras_knows_a_frame_of_a_pandas_that_came_later(tmp_path, off):
+    (tmp_path / "main.py").write_text(FITS_A_FRAME)
+    done = programs.compat_run("main.py", cwd=tmp_path, env={switches.VARIABLE: off})
+    assert done.stdout.split() == [str(bool(off)), "3.0", "True"], done.stderr
