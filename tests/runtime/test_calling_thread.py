@@ -84,12 +84,36 @@ def update_in_a_branch():
     return [tf.cond(count < 3, lambda: count.assign_add(1.0), lambda: count * 1)]
 
 
+def old_read_after_an_update_in_its_branch():
+    count = variable("count", 1.0)
+
+    def update_and_read():
+        with tf.control_dependencies([count.assign_add(1.0)]):
+            return count * 2
+
+    return [tf.cond(count < 3, update_and_read, lambda: count * 1)]
+
+
+def old_read_after_an_update_in_an_unrelated_branch():
+    count, often = variable("count", 1.0), v1.placeholder_with_default(True, [])
+    copy = tf.cond(tf.logical_not(often), lambda: count * 3, lambda: tf.identity(count))
+    with tf.control_dependencies([copy]):
+        update = tf.cond(often, lambda: count.assign_add(1.0), lambda: count * 1)
+    with tf.control_dependencies([update]):
+        return [tf.negative(copy)]
+
+
 OPTIMIZERS = ["GradientDescent", "Adam", "Adagrad", "RMSProp", "Ftrl", "Adadelta"]
 PROGRAMS = {
     **{n: (lambda n=n: regression(getattr(v1.train, f"{n}Optimizer")), True) for n in OPTIMIZERS},
     **{
         f.__name__: (f, True)
-        for f in (guarded_initial_value, chained_updates, fresh_read_after_an_update)
+        for f in (
+            guarded_initial_value,
+            chained_updates,
+            fresh_read_after_an_update,
+            update_in_a_branch,
+        )
     },
     **{
         f.__name__: (f, False)
@@ -98,7 +122,8 @@ PROGRAMS = {
             copy_used_after_an_update,
             idle_sum_used_after_an_update,
             sparse_update,
-            update_in_a_branch,
+            old_read_after_an_update_in_its_branch,
+            old_read_after_an_update_in_an_unrelated_branch,
         )
     },
 }

@@ -110,15 +110,13 @@ def _alike(ops: list[tf.Operation]) -> bool:
 def _has_twin(op: tf.Operation) -> bool:
     if op.type == "Assign":
         return op.get_attr("validate_shape")
-    if op.type == "RefSwitch":
-        return not any(reference_inputs(user.type) for t in op.outputs for user in t.consumers())
     if op.type == "VariableV2":
         value = op.outputs[0]
         plain = value.dtype.base_dtype != tf.string and not op.control_inputs
         return plain and value.shape.is_fully_defined()
-    if op.type == "IsVariableInitialized" or op.type in RESOURCE_TWINS:
+    if op.type in ("IsVariableInitialized", "RefSwitch") or op.type in RESOURCE_TWINS:
         return True
-    if op.type in ("Merge", "Enter"):
+    if op.type == "Enter":
         return not any(map(is_reference, op.inputs))
     return not reference_inputs(op.type) and not any(map(is_reference, op.outputs))
 
@@ -134,12 +132,15 @@ def _reads_through_an_update(ops: list[tf.Operation]) -> bool:
     # Sets of updates are bit masks. The lowest bit stands for those of other runs.
     own: dict[tf.Operation, int] = {}
     updates_of: dict[tf.Operation, int] = {}
+    ruled_out: dict[tuple[str, int], int] = defaultdict(int)  # by the taking of a branch
     for op in ops:
         if op.type in RESOURCE_TWINS:
             own[op] = 2 << len(own)
             for index in reference_inputs(op.type):
                 variable = _variable_of(op.inputs[index])
                 updates_of[variable] = updates_of.get(variable, 1) | own[op]
+                if branch := _branch_of(op.inputs[index]):
+                    ruled_out[branch[0], 1 - branch[1]] |= own[op]
 
     sources = {op: [*(t.op for t in op.inputs), *op.control_inputs] for op in ops}
     done = defaultdict(int, own)  # the updates that have run once the op has
@@ -167,8 +168,10 @@ def _reads_through_an_update(ops: list[tf.Operation]) -> bool:
     while changed:
         changed = False
         for op in ops:
-            for source in sources[op][: len(op.inputs)]:
+            for index, source in enumerate(sources[op][: len(op.inputs)]):
                 inherited = missed[source] & ~missed[op]
+                if inherited and (branch := _branch_of(op.inputs[index])):
+                    inherited &= ~ruled_out[branch]
                 if inherited and _hands_on_values(source.type):
                     missed[op] |= inherited
                     changed = True
@@ -177,6 +180,16 @@ def _reads_through_an_update(ops: list[tf.Operation]) -> bool:
         mask and (op_traits.handles_datasets(op.type) or before(sources[op]) & mask)
         for op, mask in list(missed.items())
     )
+
+
+def _branch_of(tensor: tf.Tensor) -> tuple[str, int] | None:
+    """If the tensor has just entered a branch, the name of the condition and its value there."""
+    if tensor.op.type not in ("Switch", "RefSwitch"):
+        return None
+    condition = tensor.op.inputs[1]
+    while condition.op.type == "Identity" and not is_reference(condition.op.inputs[0]):
+        condition = condition.op.inputs[0]
+    return condition.name, tensor.value_index
 
 
 def _hands_on_values(op_type: str) -> bool:
@@ -248,7 +261,8 @@ def read_before_updates(definition: FunctionDef) -> None:
             reads[node.input[0]].append(f"^{node.name}")
     for node in definition.node_def:
         if node.op in op_traits.RESOURCE_UPDATES:
-            node.input.extend([read for name in list(node.input) for read in reads.get(name, ())])
+            earlier = [read for name in node.input for read in reads.get(name, ())]
+            node.input.extend([read for read in earlier if read not in node.input])
 
 
 def convert_back(owners: list[NodeDef]) -> None:
