@@ -13,6 +13,7 @@ SERVED = {
     "allocator": "resnet",
     "background_saves": "click_model",
     "batch_sizes": "estimator_mlp",
+    "branches": "training_flag",
     "bursts": "estimator_mlp",
     "inline": "q_learning",
     "large_constants": "train_evaluate_cycles",

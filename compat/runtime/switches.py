@@ -17,6 +17,7 @@ Name = Literal[
     "allocator",
     "background_saves",
     "batch_sizes",
+    "branches",
     "bursts",
     "inline",
     "large_constants",
@@ -38,7 +39,7 @@ Name = Literal[
 NAMES: tuple[Name, ...] = get_args(Name)
 
 # A speed-up that cannot work without another goes off with it.
-_NEEDS: dict[Name, Name] = {"inline": "replay", "bursts": "sleeping_hooks"}
+_NEEDS: dict[Name, Name] = {"inline": "replay", "branches": "inline", "bursts": "sleeping_hooks"}
 
 
 def is_on(name: Name) -> bool:
@@ -58,4 +59,8 @@ def _parse(setting: str) -> dict[Name, bool]:
             f"{VARIABLE}={setting!r} names no speed-up in {', '.join(map(repr, unknown))}. Give "
             f"'all', or some of these with commas between them: {', '.join(NAMES)}."
         )
-    return {name: off.isdisjoint({"all", name, _NEEDS.get(name)}) for name in NAMES}
+
+    def is_allowed(name: Name) -> bool:
+        return off.isdisjoint({"all", name}) and (name not in _NEEDS or is_allowed(_NEEDS[name]))
+
+    return {name: is_allowed(name) for name in NAMES}

@@ -105,6 +105,7 @@ def speed_ups_at_work(patch):
 ELSEWHERE = {
     "allocator",
     "background_saves",
+    "branches",
     "onednn",
     "op_building",
     "sparse_updates",

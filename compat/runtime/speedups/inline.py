@@ -11,7 +11,7 @@ import contextlib
 import copy
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any, cast
 
 import tensorflow as tf
@@ -47,18 +47,13 @@ class Inline(Pass):
         self._suits = self._small = False  # of the draft at hand
 
     def finish(self, draft: Draft) -> None:
-        light = (
-            self._possible
-            and draft.optimize
-            and not draft.types & op_traits.CONVOLUTIONS
-            and _weights(draft.builder.ops) <= _FEW_WEIGHTS
-        )
+        light = self._possible and is_light(draft)
         self._suits = self._possible and draft.optimize and suits(draft.definition)
         self._small = self._suits and light
         if self._suits and draft.builder.handle_of is None:  # or else that has been done
             references.read_before_updates(draft.definition)
         if draft.types & op_traits.PRODUCTS:
-            configuration.choose_threading(small=self._small)
+            configuration.choose_threading(small=self._small or draft.straightened)
         if light and execution.uses_onednn() and not draft.types & _WORTH_FUSING:
             draft.fuse = False
 
@@ -82,12 +77,21 @@ class Inline(Pass):
             lowered.function = _by_size(inline.call_alone, lowered.function, draft.request.feeds)
 
 
-def suits(definition: FunctionDef) -> bool:
+def is_light(draft: Draft) -> bool:
+    """Whether it is a step whose kernels are likely to be quick."""
+    return (
+        draft.optimize
+        and not draft.types & op_traits.CONVOLUTIONS
+        and _weights(draft.builder.ops) <= _FEW_WEIGHTS
+    )
+
+
+def suits(definition: FunctionDef, besides: Set[str] = frozenset()) -> bool:
     """Whether the function may run op after op on one thread, and be instantiated twice."""
     nodes = definition.node_def
     return (
         len(nodes) <= _MAX_NODES
-        and all(map(op_traits.runs_serially, {node.op for node in nodes}))
+        and all(map(op_traits.runs_serially, {node.op for node in nodes} - besides))
         and not functions.has_seeded_ops(definition)
     )
 

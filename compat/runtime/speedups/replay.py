@@ -67,11 +67,5 @@ def _without_effects(original: FunctionDef) -> FunctionDef:
             node.op = "OptionalGetValue"
             node.input[:] = [f"{name}:value:0"]
         elif signature.is_stateful and not signature.output_arg and node.op != "Assert":
-            node.op = "NoOp"
-            node.input[:] = dict.fromkeys(
-                "^" + source.lstrip("^").partition(":")[0]
-                for source in node.input
-                if source[0] == "^" or ":" in source
-            )
-            node.ClearField("attr")
+            functions.make_idle(node)
     return definition

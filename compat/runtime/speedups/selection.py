@@ -10,6 +10,7 @@ from compat.runtime import configuration, switches
 from compat.runtime.lowering.passes import Pass
 from compat.runtime.speedups import registry
 from compat.runtime.speedups.batch_sizes import BatchSizes
+from compat.runtime.speedups.branches.dispatch import Branches
 from compat.runtime.speedups.constants import LargeConstants
 from compat.runtime.speedups.cpu import onednn
 from compat.runtime.speedups.cpu.sparse_updates import SparseUpdates
@@ -58,6 +59,7 @@ def passes(
         ("shared_feeds", True, SharedFeeds),
         ("sparse_updates", plain_cpu and known, SparseUpdates),
         ("onednn", plain_cpu and onednn.is_left_off(), onednn.OneDnn),
+        ("branches", serial, lambda: Branches(state)),
         ("inline", True, lambda: Inline(state, possible=serial)),
     ]
     return [make() for name, applies, make in rows if switches.is_on(name) and applies]

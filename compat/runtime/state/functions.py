@@ -64,6 +64,14 @@ def add_constant(
     return f"{name}:output:0"
 
 
+def make_idle(node: NodeDef) -> None:
+    """Has a node do nothing, once all the nodes that it took anything from have run."""
+    sources = (source for source in node.input if source[0] == "^" or ":" in source)
+    node.input[:] = dict.fromkeys(["^" + s.lstrip("^").partition(":")[0] for s in sources])
+    node.op = "NoOp"
+    node.ClearField("attr")
+
+
 def add_target(definition: FunctionDef, node_name: str) -> None:
     """Makes every call run the node."""
     name = f"compat_target_{len(definition.control_ret)}"
