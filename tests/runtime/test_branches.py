@@ -1,4 +1,4 @@
-"""A step whose conditionals are decided beforehand does all that it would have done, and no more."""
+"""A step whose conditionals are decided beforehand does just what it would have done."""
 
 import numpy as np
 import pytest
@@ -107,7 +107,7 @@ def test_mistakes_are_still_reported(copies):
         assert caught.value.op is inside[0].op
         with pytest.raises(tf.errors.InvalidArgumentError, match="scalar"):
             session.run(y, {flag: [True, False], x: 1})
-        with pytest.raises(tf.errors.InvalidArgumentError, match="feed a value.*'x'"):
+        with pytest.raises(tf.errors.InvalidArgumentError, match=r"feed a value.*'x'"):
             session.run(y, {flag: False})
         with pytest.raises(tf.errors.InvalidArgumentError, match="does not have value"):
             session.run(tf.raw_ops.Switch(data=x, pred=flag)[1], {flag: False, x: 1})
