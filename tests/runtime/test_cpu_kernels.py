@@ -5,13 +5,13 @@ import pytest
 import tensorflow as tf
 
 from compat.runtime import Session, switches
-from compat.runtime.internals import execution
+from compat.runtime.internals import execution, onednn_kernels
 from compat.runtime.speedups.cpu import onednn, sparse_updates
 
 v1 = tf.compat.v1
 RNG = np.random.default_rng(0)
 ONE_CPU = v1.ConfigProto(device_count={"CPU": 1, "GPU": 0})
-has_onednn = pytest.mark.skipif(not onednn._exists("_MklMatMul"), reason="not an x86 build")
+has_onednn = pytest.mark.skipif(not onednn_kernels.exists("MatMul"), reason="not an x86 build")
 
 
 @pytest.fixture

@@ -7,20 +7,18 @@ rewrites, which is where most of its faults are.
 
 from __future__ import annotations
 
-import functools
 import os
 import platform
 from collections.abc import Callable
 
 import tensorflow as tf
 
-from compat.runtime.internals import execution
+from compat.runtime.internals import execution, onednn_kernels
 from compat.runtime.lowering.passes import Draft, Pass
 from compat.runtime.repairs import small_batches
 from compat.runtime.repairs.editing import Editor
 from compat.runtime.state.functions import NodeDef
 
-_LABEL = b"MklNameChangeOp"
 _FLOAT = tf.float32.as_datatype_enum
 
 
@@ -49,8 +47,7 @@ class OneDnn(Pass):
                 small_batches.guard(editor, node)
             editor.finish()
         for op, node in chosen:
-            node.op = _TWINS[op.type][0]
-            node.attr["_kernel"].s = _LABEL
+            onednn_kernels.choose(node)
             if op.type == "MatMul":
                 _absorb_transposes(draft, node, op)
             elif op.type == "MaxPoolGrad":
@@ -58,15 +55,9 @@ class OneDnn(Pass):
 
 
 def _suits(node: NodeDef, op: tf.Operation) -> bool:
-    if node.op not in _TWINS or node.attr["T"].type != _FLOAT:
+    if node.op not in _CONDITIONS or node.attr["T"].type != _FLOAT:
         return False
-    twin, condition = _TWINS[node.op]
-    return _exists(twin) and condition(op)
-
-
-@functools.cache
-def _exists(op_type: str) -> bool:
-    return any(kernel.label.encode() == _LABEL for kernel in execution.kernels_of(op_type).kernel)
+    return onednn_kernels.exists(node.op) and _CONDITIONS[node.op](op)
 
 
 def _absorb_transposes(draft: Draft, node: NodeDef, op: tf.Operation) -> None:
@@ -89,13 +80,13 @@ def _note_maxima(draft: Draft, gradient: NodeDef) -> None:
     name = f"{gradient.name}/compat_maxima"
     pool = draft.definition.node_def.add(
         name=name,
-        op="_MklNativeMaxPool",
+        op="MaxPool",
         input=gradient.input[:1],
         device=gradient.device,
         attr=gradient.attr,
     )
     pool.attr.pop("_output_shapes", None)
-    pool.attr["_kernel"].s = _LABEL
+    onednn_kernels.choose(pool)
     gradient.input[1] = f"{name}:output:0"
     gradient.input.insert(3, f"{name}:workspace:0")
 
@@ -158,13 +149,13 @@ def _pooling(op: tf.Operation) -> bool:
     )
 
 
-_TWINS: dict[str, tuple[str, Callable[[tf.Operation], bool]]] = {
-    "MatMul": ("_MklMatMul", _product),
-    "BatchMatMulV2": ("_MklBatchMatMulV2", _batched_product),
-    "Conv2D": ("_MklNativeConv2D", _forward_convolution),
-    "Conv2DBackpropInput": ("_MklNativeConv2DBackpropInput", _convolution),
-    "Conv2DBackpropFilter": ("_MklNativeConv2DBackpropFilter", _convolution),
-    "MaxPoolGrad": ("_MklNativeMaxPoolGrad", _pooling),
-    "FusedBatchNormV3": ("_MklNativeFusedBatchNormV3", _batch_norm),
-    "FusedBatchNormGradV3": ("_MklNativeFusedBatchNormGradV3", _batch_norm),
+_CONDITIONS: dict[str, Callable[[tf.Operation], bool]] = {
+    "MatMul": _product,
+    "BatchMatMulV2": _batched_product,
+    "Conv2D": _forward_convolution,
+    "Conv2DBackpropInput": _convolution,
+    "Conv2DBackpropFilter": _convolution,
+    "MaxPoolGrad": _pooling,
+    "FusedBatchNormV3": _batch_norm,
+    "FusedBatchNormGradV3": _batch_norm,
 }

@@ -1,0 +1,28 @@
+"""The private ops under which TensorFlow registers oneDNN's kernels."""
+
+from __future__ import annotations
+
+import functools
+
+import tensorflow as tf
+from tensorflow.python.framework import kernels
+
+_LABEL = "MklNameChangeOp"
+_PRODUCTS = ("MatMul", "BatchMatMulV2")
+
+
+def _twin(op_type: str) -> str:
+    return ("_Mkl" if op_type in _PRODUCTS else "_MklNative") + op_type
+
+
+@functools.cache
+def exists(op_type: str) -> bool:
+    """Whether this build has a oneDNN kernel that takes the ordinary op's inputs."""
+    found = kernels.get_registered_kernels_for_op(_twin(op_type))
+    return any(kernel.label == _LABEL for kernel in found.kernel)
+
+
+def choose(node: tf.compat.v1.NodeDef) -> None:
+    """Gives an ordinary node that kernel."""
+    node.op = _twin(node.op)
+    node.attr["_kernel"].s = _LABEL.encode()
