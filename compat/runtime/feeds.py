@@ -105,7 +105,10 @@ class Feed:
                 "Feed Python scalars, strings, lists or NumPy arrays."
             )
         try:
-            return np.asarray(value, dtype=self._numpy_dtype)
+            array = np.asarray(value, dtype=self._numpy_dtype)
+            if type(value) is int and self._dtype.is_integer and int(array) != value:
+                raise OverflowError(f"{value} is out of bounds")  # NumPy 1 wraps it round
+            return array
         except (OverflowError, TypeError, ValueError) as error:
             cls = ValueError if isinstance(error, ValueError) else TypeError
             raise cls(

@@ -231,7 +231,7 @@ def test_ragged_tensors_are_fed_and_fetched():
     [
         ([1, 2, 3], ValueError, r"shape \(3,\) for Tensor 'x:0'"),
         (["a", "b"], ValueError, "to 'x:0', which has type int32"),
-        ([2**40, 1], TypeError, "to 'x:0', which has type int32"),
+        (2**40, TypeError, "to 'x:0', which has type int32"),
         ([None, 1], TypeError, "to 'x:0', which has type int32"),
     ],
 )
