@@ -23,6 +23,7 @@ _BANNER = re.compile(
 _WARNINGS = (
     r"`(tf|[lL]ayer|[mM]odel)\.[\w.()]+` (is deprecated|will be removed)",
     r"The `lr` argument is deprecated, use `learning_rate`",
+    r"Creating an ndarray from ragged nested sequences",
     r"You are saving your model as an HDF5 file",
 )
 # A program may mark functions of its own as deprecated, and those notices stay.
@@ -44,9 +45,10 @@ def loading_tensorflow() -> Iterator[None]:
         return
     with _without_banner():
         yield
-        if _lacks_a_gpu_driver():
-            from compat.runtime.internals import gpus
+        from compat.runtime.internals import execution, gpus
 
+        execution.uses_onednn()  # Some versions announce it only when first asked.
+        if _lacks_a_gpu_driver():
             gpus.look_for_devices()  # Only the first look reports the missing driver.
 
 
