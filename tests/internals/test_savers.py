@@ -6,7 +6,8 @@ import keras
 import pytest
 import tensorflow as tf
 
-from compat.runtime.internals import savers, weights
+from compat.runtime.internals import savers
+from compat.runtime.internals.keras3.layers import sublayers
 
 v1 = tf.compat.v1
 
@@ -66,4 +67,4 @@ def test_failed_read_lists_no_unread_values(tmp_path, caplog):
 def test_keras_3_layer_lists_the_layers_directly_inside_it():
     outer, inner = keras.layers.Layer(), keras.layers.Layer()
     outer.inner, inner.inner = inner, keras.layers.Layer()
-    assert weights.sublayers(outer) == [inner]
+    assert sublayers(outer) == [inner]

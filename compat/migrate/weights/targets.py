@@ -8,7 +8,7 @@ from typing import Any
 
 import keras
 
-from compat.runtime.internals.weights import sublayers
+from compat.runtime.internals.keras3.layers import sublayers
 
 Path = tuple[str, ...]
 

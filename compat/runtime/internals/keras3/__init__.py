@@ -1,1 +1,1 @@
-"""What adapters and Estimator assume of Keras 3 beyond its public face."""
+"""What the library assumes of Keras 3 beyond its public face."""
