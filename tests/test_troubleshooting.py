@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 
 from tests import programs
@@ -69,6 +70,8 @@ def test_plain_tensorflow_gives_the_messages_that_the_page_lists(tmp_path):
     done = programs.python("-c", ATTEMPT.format(codes=[*causes.values()]), cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     printed = dict(zip(causes, done.stdout.splitlines(), strict=True))
+    if hasattr(np, "float"):  # until NumPy 1.24
+        del printed["module 'numpy' has no attribute 'float'"]
     assert {message: line for message, line in printed.items() if message not in line} == {}
     quoted = " ".join(re.findall(r"`([^`\n]+)`", PAGE))
     assert [message for message in causes if message not in quoted] == []

@@ -17,6 +17,7 @@ def marked_and_found(tmp_path, source):
 
 def test_reports_what_run_does_not_put_back(tmp_path):
     mark = "# fails" if habits.numpy_is_at_least("2.4") else ""
+    wraps = "# fails" if habits.numpy_is_at_least("2.0") else ""
     marked, found = marked_and_found(
         tmp_path,
         f"""\
@@ -28,7 +29,7 @@ def test_reports_what_run_does_not_put_back(tmp_path):
         pd.rolling_mean  # fails
         xrange(3)  # fails
         np.uint8(255), np.int8(-128), int(np.random.choice(3)), np.random.choice(3, 1)[0]
-        np.uint8(-1)  # fails
+        np.uint8(-1)  {wraps}
         action = np.random.choice(3, 1)  {mark}
         int(action)
         """,

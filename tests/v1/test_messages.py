@@ -58,7 +58,7 @@ def since(version, source, advice):
         since("2.4.0", "np.ones(2)[0] = np.ones(1)", "numpy<2.4"),
         since("2.4.0", "'%f' % np.ones(1)", "numpy<2.4"),
         since("2.0.0", "np.ones(1, np.uint8) * 256", "astype"),
-        ("np.add([[1], [1, 2]], 1)", "dtype=object"),
+        since("1.24.0", "np.add([[1], [1, 2]], 1)", "dtype=object"),
         ("np.ones(4)[4 / 2]", "//"),
         ("np.zeros(4 / 2)", "//"),
         ("print 'two'", "Python 2"),

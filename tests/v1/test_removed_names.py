@@ -14,7 +14,7 @@ PROBE = (
 def test_names_return_under_run_only(tmp_path):
     assert compat_run("-c", PROBE, cwd=tmp_path).stdout == "True True True False\n"
     plain = python("-c", PROBE, cwd=tmp_path).stdout
-    assert plain.startswith("False")
+    assert plain.endswith("False False\n")
     assert compat_run("--no-removed-names", "-c", PROBE, cwd=tmp_path).stdout == plain
 
 

@@ -1,5 +1,6 @@
 """Each kind of model becomes the layers that it was made of, and gives the old outputs."""
 
+import keras
 import numpy as np
 import pytest
 import tensorflow.compat.v1 as tf
@@ -78,6 +79,10 @@ def test_the_convolutions(old):
 
 
 def test_channels_first_is_compared_on_a_cpu(old):
+    try:
+        keras.ops.conv(tf.ones([1, 1, 1, 1]), tf.ones([1, 1, 1, 1]), data_format="channels_first")
+    except tf.errors.UnimplementedError:
+        pytest.skip("this Keras cannot convolve with channels first on a CPU")
     twins = []
 
     def build():
