@@ -6,6 +6,7 @@ _FUSED_NORM = "a GPU fuses batch norm and relu into an op that only cuDNN comput
 _WITH_ANY = {
     "clients/tf_slim_training": _FUSED_NORM,
     "contrib/eager": "it prints the number of GPUs",
+    "sequence/optimizers": "an average on a GPU trails a reference variable on the host by a step",
     "sessions/config_and_placement": "it shows what happens when there is no GPU",
     "sessions/session_reports": "it counts the partitions of a graph, which has one per device",
     "repairs/activations_after_batch_norm": _FUSED_NORM,
