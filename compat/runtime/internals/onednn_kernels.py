@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 
 import tensorflow as tf
-from tensorflow.python.framework import kernels
+
+from compat.runtime.internals import execution
 
 _LABEL = "MklNameChangeOp"
 _PRODUCTS = ("MatMul", "BatchMatMulV2")
@@ -18,7 +19,7 @@ def _twin(op_type: str) -> str:
 @functools.cache
 def exists(op_type: str) -> bool:
     """Whether this build has a oneDNN kernel that takes the ordinary op's inputs."""
-    found = kernels.get_registered_kernels_for_op(_twin(op_type))
+    found = execution.kernels_of(_twin(op_type))
     return any(kernel.label == _LABEL for kernel in found.kernel)
 
 
