@@ -232,6 +232,12 @@ def test_ragged_tensors_are_fed_and_fetched():
         ([1, 2, 3], ValueError, r"shape \(3,\) for Tensor 'x:0'"),
         (["a", "b"], ValueError, "to 'x:0', which has type int32"),
         (2**40, TypeError, "to 'x:0', which has type int32"),
+        pytest.param(
+            [2**40, 1],
+            TypeError,
+            "to 'x:0', which has type int32",
+            marks=pytest.mark.skipif(np.__version__.startswith("1."), reason="NumPy 1 wraps it"),
+        ),
         ([None, 1], TypeError, "to 'x:0', which has type int32"),
     ],
 )

@@ -26,7 +26,8 @@ def test_names_may_be_listed_and_take_their_dependants_with_them(monkeypatch):
     assert off("all") == set(switches.NAMES)
     assert off("traces, Registry") == {"traces", "registry"}
     assert off("replay") == {"replay", "inline", "branches"}
-    assert off("sleeping_hooks") == {"sleeping_hooks", "bursts"}
+    both = {"replay", "inline", "branches", "sleeping_hooks", "bursts"}
+    assert off("replay,sleeping_hooks") == both
 
 
 def test_unknown_name_is_an_error_that_lists_the_names(monkeypatch, graph):

@@ -1,5 +1,6 @@
 """What `compat run` brings back outside TensorFlow. The `old_paths` case has the values."""
 
+import numpy as np
 from google.protobuf import descriptor_pb2
 
 from tests.programs import compat_run, python
@@ -15,6 +16,7 @@ def test_names_return_under_run_only(tmp_path):
     assert compat_run("-c", PROBE, cwd=tmp_path).stdout == "True True True False\n"
     plain = python("-c", PROBE, cwd=tmp_path).stdout
     assert plain.endswith("False False\n")
+    assert plain.startswith("False") or np.lib.NumpyVersion(np.__version__) < "1.24.0"
     assert compat_run("--no-removed-names", "-c", PROBE, cwd=tmp_path).stdout == plain
 
 
