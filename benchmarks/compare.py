@@ -24,10 +24,15 @@ SUITES = {
     "models": "resnet encoder lstm_language_model click_model q_learning greedy_decoding",
     "workloads": "session_run monitored_mlp estimator_mlp estimator_wide estimator_transformer "
     "estimator_cnn train_evaluate_cycles repeated_predict",
-    "idioms": "training_flag",
+    "idioms": "training_flag word_language_model",
 }
 SUITE_OF = {name: suite for suite, names in SUITES.items() for name in names.split()}
-WITHOUT_ESTIMATOR = {*SUITES["models"].split(), "session_run", "monitored_mlp", "training_flag"}
+WITHOUT_ESTIMATOR = {
+    *SUITES["models"].split(),
+    *SUITES["idioms"].split(),
+    "session_run",
+    "monitored_mlp",
+}
 WITHOUT_ESTIMATOR.remove("click_model")
 OURS = [sys.executable, "-m", "compat", "run"]
 

@@ -6,7 +6,7 @@ import time
 import warnings
 
 import numpy as np
-from models import RNG, start, tf
+from models import RNG, fit, start, tf
 
 
 def training_flag():
@@ -27,8 +27,22 @@ def training_flag():
         return sess.run(loss, {**batch, training: False})
 
 
+def word_language_model():
+    """An unrolled LSTM with large weights and a small batch."""
+    text = tf.placeholder(tf.int32, [20, 36])
+    inputs = tf.nn.embedding_lookup(tf.get_variable("words", [2000, 400]), text[:, :-1])
+    cell = tf.nn.rnn_cell.MultiRNNCell([tf.nn.rnn_cell.BasicLSTMCell(400) for _ in range(2)])
+    outputs, _ = tf.nn.static_rnn(cell, tf.unstack(inputs, axis=1), dtype=tf.float32)
+    logits = tf.layers.dense(tf.stack(outputs, 1), 2000)
+    loss = tf.losses.sparse_softmax_cross_entropy(text[:, 1:], logits)
+    xs = RNG.randint(2000, size=(8, 20, 36))
+    return fit(loss, tf.train.GradientDescentOptimizer(0.1), 40, lambda i: {text: xs[i % 8]})
+
+
+WORKLOADS = {job.__name__: job for job in (training_flag, word_language_model)}
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     began = time.perf_counter()
-    result = {"training_flag": training_flag}[sys.argv[1]]()
+    result = WORKLOADS[sys.argv[1]]()
     print(json.dumps({"seconds": time.perf_counter() - began, "result": float(result)}))

@@ -24,6 +24,7 @@ SERVED = {
     "references": "q_learning",
     "registry": "repeated_predict",
     "shared_feeds": "monitored_mlp",
+    "shared_weights": "word_language_model",
     "sleeping_hooks": "estimator_mlp",
     "sparse_updates": "click_model",
     "summaries": "train_evaluate_cycles",

@@ -30,6 +30,7 @@ Name = Literal[
     "registry",
     "replay",
     "shared_feeds",
+    "shared_weights",
     "sleeping_hooks",
     "sparse_updates",
     "summaries",

@@ -9,7 +9,7 @@ import worker
 
 from compat.runtime.internals.execution import RemoteSession
 from compat.runtime.speedups import tuner
-from compat.runtime.speedups.cpu import sparse_updates
+from compat.runtime.speedups.cpu import shared_weights, sparse_updates
 
 
 def plain_session():
@@ -26,6 +26,10 @@ def hurry():
     )
 
 
+def stack_small_products():
+    return mock.patch.multiple(shared_weights, STEPS=2, MIN_TERMS=2, MIN_RATIO=0)
+
+
 if __name__ == "__main__":
-    with hurry(), mock.patch.object(sparse_updates, "MIN_WEIGHTS", 1):
+    with hurry(), stack_small_products(), mock.patch.object(sparse_updates, "MIN_WEIGHTS", 1):
         worker.serve(plain_session if "--plain" in sys.argv else tf.Session)

@@ -110,6 +110,7 @@ ELSEWHERE = {
     "branches",
     "onednn",
     "op_building",
+    "shared_weights",
     "sparse_updates",
     "unused_pandas",
 }

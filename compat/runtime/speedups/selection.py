@@ -13,6 +13,7 @@ from compat.runtime.speedups.batch_sizes import BatchSizes
 from compat.runtime.speedups.branches.dispatch import Branches
 from compat.runtime.speedups.constants import LargeConstants
 from compat.runtime.speedups.cpu import onednn
+from compat.runtime.speedups.cpu.shared_weights import SharedWeights
 from compat.runtime.speedups.cpu.sparse_updates import SparseUpdates
 from compat.runtime.speedups.inline import Inline
 from compat.runtime.speedups.pipelines import Prefetch, SpareThreads
@@ -59,6 +60,7 @@ def passes(
         ("shared_feeds", True, SharedFeeds),
         ("sparse_updates", plain_cpu and known, SparseUpdates),
         ("onednn", plain_cpu and onednn.is_left_off(), onednn.OneDnn),
+        ("shared_weights", plain_cpu, SharedWeights),
         ("branches", serial, lambda: Branches(state)),
         ("inline", True, lambda: Inline(state, possible=serial)),
     ]

@@ -37,7 +37,7 @@ def unique_name(purpose: str) -> str:
 def add_node(
     definition: FunctionDef, name: str, op: str, inputs: Iterable[str] = (), **attrs: Any
 ) -> NodeDef:
-    """Appends a node. Attributes may be dtypes, shapes, booleans, strings or tensor protos."""
+    """Appends a node. An attribute is a dtype, shape, boolean, integer, string or tensor proto."""
     node = definition.node_def.add(name=name, op=op, input=inputs)
     for key, value in attrs.items():
         attr = node.attr[key]
@@ -47,6 +47,8 @@ def add_node(
             attr.shape.CopyFrom(value.as_proto())
         elif isinstance(value, bool):
             attr.b = value
+        elif isinstance(value, int):
+            attr.i = value
         elif isinstance(value, str):
             attr.s = value.encode()
         else:

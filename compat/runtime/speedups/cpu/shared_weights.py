@@ -1,0 +1,247 @@
+"""Computes the gradient of a weight that many time steps share from a few large products.
+
+That gradient is the sum of `x.T @ dy` over the steps. With a small batch, writing out and adding up
+a matrix of the weight's size at each step costs more than the arithmetic. One product of several
+steps' rows, stacked, gives the same sum.
+
+Each step's product becomes a node that lays `x` and `dy` side by side. That copies them at the
+moment when the graph had them read, so a variable that is updated afterwards changes nothing.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import tensorflow as tf
+
+from compat.runtime.lowering.passes import Draft, Pass
+from compat.runtime.state import functions
+from compat.runtime.state.functions import NodeDef
+
+# How many steps go into one product. It bounds the memory for the rows that wait.
+STEPS = 16
+# Fewer terms than this are added up as they are.
+MIN_TERMS = 4
+# The least size of a weight, in steps' worth of `x` and `dy`, that repays copying those.
+MIN_RATIO = 3.0
+# What a batch of unknown size is taken for.
+_USUAL_BATCH = 48
+
+
+@dataclass
+class _Term:
+    """`x.T @ dy`, with the identities that hand it on, and the widths of `x` and `dy`."""
+
+    product: NodeDef
+    gates: list[NodeDef]
+    widths: list[int]
+
+
+@dataclass
+class _Accumulator:
+    """A loop variable that is only added to, and is not looked at before the loop ends."""
+
+    enter: NodeDef
+    switch: NodeDef
+    add: NodeDef
+    again: NodeDef
+    exit: NodeDef
+    shape: tf.TensorShape
+
+
+class SharedWeights(Pass):
+    def finish(self, draft: Draft) -> None:
+        if not (draft.optimize and draft.request.trusts_shapes and "MatMul" in draft.types):
+            return
+        ops = draft.builder.nodes
+        sums = [n for op, n in ops.items() if op.type == "AddN" and len(op.inputs) >= MIN_TERMS]
+        exits = [node for node in ops.values() if node.op == "Exit"]
+        if not sums and not exits:
+            return
+        finder = _Finder(draft)
+        for node in sums:
+            terms = {tensor: term for tensor in node.input if (term := finder.term(tensor))}
+            if len(terms) >= MIN_TERMS:
+                _stack_in_sum(_Writer(draft, node), node, terms)
+        for loop in filter(None, map(finder.accumulator, exits)):
+            term = finder.term(loop.add.input[1])
+            if term and loop.shape == term.widths:
+                _stack_in_loop(_Writer(draft, loop.add), loop, term)
+
+
+class _Finder:
+    """Recognises terms and accumulators among the nodes that a function has now."""
+
+    def __init__(self, draft: Draft) -> None:
+        definition = draft.definition
+        self._nodes = {node.name: node for node in definition.node_def}
+        self._ops = {op.name: op for op in draft.builder.nodes}
+        self._uses = Counter(tensor for node in definition.node_def for tensor in node.input)
+        self._uses.update(definition.ret.values())
+
+    def term(self, tensor: str) -> _Term | None:
+        gates = []
+        while gate := self._private(tensor, "Identity"):
+            gates.append(gate)
+            tensor = gate.input[0]
+        op = self._ops.get(_name(tensor))
+        if op is None or op.type != "MatMul" or self._uses[tensor] != 1:
+            return None
+        node, result = self._nodes[op.name], op.outputs[0]
+        flags = [flag in node.attr and node.attr[flag].b for flag in ("transpose_a", "transpose_b")]
+        if flags != [True, False] or result.dtype != tf.float32 or not result.shape.num_elements():
+            return None
+        widths = result.shape.as_list()
+        batch = op.inputs[0].shape.with_rank(2)[0 if op.get_attr("transpose_a") else 1]
+        batch = tf.compat.dimension_value(batch) or _USUAL_BATCH
+        pays = result.shape.num_elements() >= MIN_RATIO * batch * sum(widths)
+        return _Term(node, gates, widths) if pays else None
+
+    def accumulator(self, exit: NodeDef) -> _Accumulator | None:
+        switch = self._private(exit.input[0], "Switch")
+        merge = switch and self._private(switch.input[0], "Merge")
+        if not switch or not merge or len(merge.input) != 2:
+            return None
+        enter = self._private(merge.input[0], "Enter")
+        again = self._private(merge.input[1], "NextIteration")
+        add = again and self._private(again.input[0], "Add", "AddV2")
+        if enter and again and add and self._private(add.input[0], "Switch") is switch:
+            shape = self._ops[exit.name].outputs[0].shape
+            return _Accumulator(enter, switch, add, again, exit, shape)
+        return None
+
+    def _private(self, tensor: str, *types: str) -> NodeDef | None:
+        """The node that gives a tensor, if it has one of these types and the tensor one use."""
+        node = self._nodes.get(_name(tensor))
+        return node if node and node.op in types and self._uses[tensor] == 1 else None
+
+
+class _Writer:
+    """Adds nodes beside one. Each method returns the new node's first output."""
+
+    def __init__(self, draft: Draft, beside: NodeDef) -> None:
+        self._definition = draft.definition
+        self._beside = beside
+
+    def add(self, op: str, *inputs: str, output: str = "output", **attrs: Any) -> str:
+        name = f"{self._beside.name}/compat_{op}_{len(self._definition.node_def)}"
+        functions.add_node(self._definition, name, op, inputs, **attrs).device = self._beside.device
+        return f"{name}:{output}:0"
+
+    def add_like(self, model: NodeDef, *inputs: str, output: str = "output", **attrs: Any) -> str:
+        """Adds a node of another's type, with its attributes unless they are given."""
+        tensor = self.add(model.op, *inputs, output=output, **attrs)
+        node = self.node(tensor)
+        for key in set(model.attr) - {"_output_shapes", *attrs}:
+            node.attr[key].CopyFrom(model.attr[key])
+        return tensor
+
+    def node(self, tensor: str) -> NodeDef:
+        """The node, which was added lately, that gives a tensor."""
+        return next(n for n in reversed(self._definition.node_def) if n.name == _name(tensor))
+
+    def constant(self, value: Any, near: str, dtype: tf.DType = tf.int32) -> str:
+        """`near` is a tensor that brings the constant into its branch or loop."""
+        after = [f"^{_name(near)}"] if ":" in near else []
+        return self.add("Const", *after, dtype=dtype, value=tf.make_tensor_proto(value, dtype))
+
+    def switch(self, tensor: str, condition: str, dtype: tf.DType) -> tuple[str, str]:
+        """The tensor where the condition is false, and where it is true."""
+        false = self.add("Switch", tensor, condition, output="output_false", T=dtype)
+        return false, f"{_name(false)}:output_true:0"
+
+    def product(self, rows: str, model: NodeDef, widths: list[int]) -> str:
+        """`x.T @ dy`, from rows that hold both."""
+        sizes, axis = self.constant(widths, rows), self.constant(1, rows)
+        x = self.add("SplitV", rows, sizes, axis, T=tf.float32, Tlen=tf.int32, num_split=2)
+        return self.add_like(model, x, f"{_name(x)}:output:1", output="product")
+
+
+def _name(tensor: str) -> str:
+    return tensor.partition(":")[0]
+
+
+def _controls(node: NodeDef) -> list[str]:
+    return [source for source in node.input if source[0] == "^"]
+
+
+def _become(node: NodeDef, op: str, *inputs: str) -> str:
+    """Gives a node of floats another type and other inputs, and returns its output."""
+    node.op = op
+    node.input[:] = inputs
+    node.ClearField("attr")
+    node.attr["T"].type = tf.float32.as_datatype_enum
+    return f"{node.name}:output:0"
+
+
+def _side_by_side(write: _Writer, term: _Term) -> str:
+    """Has a term give its operands' rows in place of their product."""
+    node = term.product
+    x, dy, *controls = node.input
+    rows = _become(node, "ConcatV2", x, dy, write.constant(1, dy), *controls)
+    node.attr["N"].i = 2
+    node.attr["Tidx"].type = tf.int32.as_datatype_enum
+    for gate in reversed(term.gates):
+        gate.input[0] = rows
+        gate.attr.pop("_output_shapes", None)
+        rows = f"{gate.name}:output:0"
+    return rows
+
+
+def _stack_in_sum(write: _Writer, total: NodeDef, terms: dict[str, _Term]) -> None:
+    first = next(iter(terms.values()))
+    model = copy.deepcopy(first.product)
+    parts = [_side_by_side(write, term) for term in terms.values()]
+    groups = -(-len(parts) // STEPS)
+    products = []
+    for index in range(groups):
+        group = parts[index * len(parts) // groups : (index + 1) * len(parts) // groups]
+        rows = group[0]
+        if len(group) > 1:
+            axis = write.constant(0, rows)
+            rows = write.add("ConcatV2", *group, axis, T=tf.float32, Tidx=tf.int32, N=len(group))
+        products.append(write.product(rows, model, first.widths))
+    total.input[:] = [*products, *(tensor for tensor in total.input if tensor not in terms)]
+    total.attr["N"].i += len(products) - len(terms)
+
+
+def _stack_in_loop(write: _Writer, loop: _Accumulator, term: _Term) -> None:
+    """Carries the waiting rows round the loop in a list, which is emptied when it is full."""
+    model = copy.deepcopy(term.product)
+    shape = [-1, sum(term.widths)]
+    floats, lists = {"element_dtype": tf.float32}, {"T": tf.variant}
+
+    def new_list(near: str) -> str:
+        sizes = write.constant(shape, near), write.constant(-1, near)
+        return write.add("EmptyTensorList", *sizes, output="handle", shape_type=tf.int32, **floats)
+
+    def with_rows_of(waiting: str, total: str) -> str:
+        sizes = write.constant(shape, total), write.constant([], total, tf.int64)
+        types = {"shape_type": tf.int32, **floats}
+        rows = write.add("TensorListConcatV2", waiting, *sizes, output="tensor", **types)
+        product = write.product(rows, model, term.widths)
+        return write.add("AddV2", total, product, output="z", T=tf.float32)
+
+    start = write.add("Identity", loop.enter.input[0], T=tf.float32)
+    entered = write.add_like(loop.enter, new_list(start), *_controls(loop.enter), **lists)
+    carried = write.add("Merge", entered, N=2, **lists)
+    merge = write.node(carried)
+    left_over, waiting = write.switch(carried, loop.switch.input[1], tf.variant)
+
+    rows = _side_by_side(write, term)
+    waiting = write.add("TensorListPushBack", waiting, rows, output="output_handle", **floats)
+    length = write.add("TensorListLength", waiting, output="length")
+    full = write.add("GreaterEqual", length, write.constant(STEPS, length), output="z", T=tf.int32)
+    kept, taken = write.switch(waiting, full, tf.variant)
+    unchanged, total = write.switch(loop.add.input[0], full, tf.float32)
+    total = with_rows_of(taken, write.add("Identity", total, T=tf.float32))
+    waiting = write.add("Merge", kept, new_list(total), N=2, **lists)
+    merge.input.append(write.add("NextIteration", waiting, **lists))
+    total = write.add("Merge", unchanged, total, N=2, T=tf.float32)
+    loop.again.input[0] = _become(loop.add, "Identity", total, *_controls(loop.add))
+
+    total = write.add_like(loop.exit, *loop.exit.input)
+    _become(loop.exit, "Identity", with_rows_of(write.add("Exit", left_over, **lists), total))

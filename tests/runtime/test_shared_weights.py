@@ -1,0 +1,145 @@
+"""Stacking the steps of a shared weight's gradient changes no result."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from compat.runtime import Session, switches
+from compat.runtime.internals import execution, onednn_kernels
+from compat.runtime.speedups.cpu import onednn, shared_weights
+
+v1 = tf.compat.v1
+RNG = np.random.default_rng(0)
+ONE_CPU = v1.ConfigProto(device_count={"CPU": 1, "GPU": 0})
+WIDTH = 4
+
+
+@pytest.fixture(params=[False, True], ids=["default_kernels", "onednn_kernels"])
+def stacked(request, monkeypatch, graph):
+    """Runs some work with the pass and without. Returns how many products of stacks it made."""
+    if request.param and not onednn_kernels.exists("MatMul"):
+        pytest.skip("not an x86 build")
+    nodes, add = [], execution.add_function
+    monkeypatch.setattr(onednn, "is_left_off", lambda: request.param)
+    monkeypatch.setattr(shared_weights, "STEPS", 3)
+    monkeypatch.setattr(shared_weights, "MIN_RATIO", 0)
+    monkeypatch.setattr(
+        execution, "add_function", lambda new: (nodes.extend(new.node_def), add(new))
+    )
+
+    def compare(work):
+        results, counts = [], []
+        for off in ("registry", "registry,shared_weights"):
+            monkeypatch.setenv(switches.VARIABLE, off)
+            with Session(config=ONE_CPU) as session:
+                session.run(v1.global_variables_initializer())
+                results.append(tf.nest.flatten(work(session)))
+            counts.append(len({node.name for node in nodes if node.op == "SplitV"}))
+            nodes.clear()
+        for got, wanted in zip(*results):
+            assert np.shape(got) == np.shape(wanted)
+            np.testing.assert_allclose(got, wanted, rtol=1e-4, atol=1e-5)
+        assert counts[1] == 0
+        return counts[0]
+
+    was_v2 = v1.control_flow_v2_enabled()
+    v1.disable_control_flow_v2()
+    yield compare
+    if was_v2:
+        v1.enable_control_flow_v2()
+
+
+def numbers(*shape):
+    return 0.5 * RNG.standard_normal(shape).astype(np.float32)
+
+
+def weight(rows=WIDTH, columns=WIDTH, resource=False):
+    return v1.Variable(numbers(rows, columns), use_resource=resource)
+
+
+def looped(step, state, count, **options):
+    body = lambda i, h: (i + 1, step(h))  # noqa: E731
+    return v1.while_loop(lambda i, _: i < count, body, (0, state), **options)[1]
+
+
+def unrolled(step, state, count):
+    for _ in range(count):
+        state = step(state)
+    return state
+
+
+def loss_of(h):
+    return tf.reduce_sum(tf.sin(h))
+
+
+@pytest.mark.parametrize("resource", [False, True])
+@pytest.mark.parametrize("options", [{}, {"parallel_iterations": 1, "swap_memory": True}])
+def test_loop_of_any_length_and_batch(stacked, resource, options):
+    x, count = v1.placeholder(tf.float32, [None, WIDTH]), v1.placeholder(tf.int32, [])
+    out, back = weight(WIDTH, 7, resource), weight(WIDTH, 7, resource)
+    h = looped(lambda h: tf.matmul(tf.tanh(h @ out), back, transpose_b=True), x, count, **options)
+    gradients = tf.gradients(loss_of(h), [out, back, x])
+    batches = [numbers(rows, WIDTH) for rows in (0, 1, 5)] + [np.float32([[np.nan, 0, 1, 2]])]
+    feeds = [{x: batch, count: n} for batch in batches for n in (0, 1, 2, 3, 4, 6, 20)]
+    assert stacked(lambda s: [s.run(gradients, feed) for feed in feeds]) == 4
+
+
+def test_loop_in_a_loop_and_in_a_branch(stacked):
+    x, w, flag = tf.constant(numbers(2, WIDTH)), weight(), v1.placeholder(tf.bool, [])
+    inner = lambda h: looped(lambda h: tf.tanh(h @ w), h, 4)  # noqa: E731
+    h = v1.cond(flag, lambda: looped(inner, x, 3), lambda: x * w[0])
+    gradient = tf.gradients(loss_of(h), w)
+    assert stacked(lambda s: [s.run(gradient, {flag: on}) for on in (True, False, True)]) == 2
+
+
+@pytest.mark.parametrize(("count", "products"), [(3, 0), (4, 2), (7, 3)])
+def test_unrolled_steps_with_a_penalty(stacked, count, products):
+    x, w = v1.placeholder(tf.float32, [None, WIDTH]), weight()
+    loss = loss_of(unrolled(lambda h: tf.tanh(h @ w), x, count)) + tf.nn.l2_loss(w)
+    gradient = tf.gradients(loss, w, gate_gradients=True)
+    feeds = [{x: numbers(rows, WIDTH)} for rows in (0, 1, 5)]
+    assert stacked(lambda s: [s.run(gradient, feed) for feed in feeds]) == products
+
+
+@pytest.mark.parametrize("resource", [False, True])
+@pytest.mark.parametrize("repeat", [looped, unrolled])
+def test_learnt_first_state_is_read_before_it_is_updated(stacked, repeat, resource):
+    first, w = weight(2, resource=resource), weight(resource=resource)
+    loss = loss_of(repeat(lambda h: tf.tanh(h @ w), tf.identity(first), 5))
+    step = v1.train.GradientDescentOptimizer(0.1).minimize(loss)
+    start = v1.global_variables_initializer()
+
+    def work(session):
+        return [[session.run(part) for part in (start, step, [first, w])][2] for _ in range(50)]
+
+    assert stacked(work) == 2
+
+
+def test_term_that_is_fetched_or_fed_stays_a_term(stacked):
+    terms = [tf.matmul(numbers(n, 2), numbers(n, 3), transpose_a=True) for n in range(1, 7)]
+    total, fed = tf.add_n([*terms, terms[5]]), numbers(2, 3)
+    assert stacked(lambda s: [s.run([total, terms[0]]), s.run(total, {terms[1]: fed})]) > 0
+
+
+@pytest.mark.parametrize("kind", ["watched", "broadcast"])
+def test_sum_that_is_watched_or_grows_is_left_alone(stacked, kind):
+    x, count = tf.constant(numbers(2, WIDTH)), v1.placeholder(tf.int32, [])
+
+    def body(i, total, seen):
+        rows = x + tf.cast(i, tf.float32)
+        seen += tf.reduce_sum(total) if kind == "watched" else 1.0
+        return i + 1, total + tf.matmul(rows, rows, transpose_a=True), seen
+
+    start = (0, tf.zeros([WIDTH if kind == "watched" else 1, WIDTH]), 0.0)
+    shapes = ([], [WIDTH if kind == "watched" else None, WIDTH], [])
+    ends = v1.while_loop(lambda i, *_: i < count, body, start, tuple(map(tf.TensorShape, shapes)))
+    assert stacked(lambda s: [s.run(ends, {count: n}) for n in (0, 5)]) == 0
+
+
+@pytest.mark.parametrize(("batch", "products"), [(2, 2), (200, 0)])
+def test_large_batch_is_not_worth_stacking(stacked, monkeypatch, batch, products):
+    monkeypatch.setattr(shared_weights, "MIN_RATIO", 3.0)
+    w = v1.Variable(numbers(32, 32) / 4, use_resource=False)
+    h = looped(lambda h: tf.tanh(h @ w), tf.constant(numbers(batch, 32)), 4)
+    gradient = tf.gradients(loss_of(h), w)
+    assert stacked(lambda s: s.run(gradient)) == products
