@@ -44,9 +44,12 @@ Hooks = Callable[[], list[Any]]
 def _graph_model(label: tf.Tensor) -> tuple[tf.Tensor, tf.Operation]:
     kernel = v1.get_variable(KERNEL, initializer=tf.zeros((1, 1)), use_resource=True)
     loss = tf.reduce_mean(tf.square(kernel - label), name="loss")
-    with tf.control_dependencies([loss]):
-        optimizer = v1.train.GradientDescentOptimizer(_RATE)
-        return loss, optimizer.minimize(loss, v1.train.get_or_create_global_step())
+    step = v1.train.get_or_create_global_step()
+    # A hook's fetch of a variable races with its update. Here the fetch always wins, so that a hook
+    # that depends on the outcome differs from the other loops on every run.
+    fetched = [loss.graph.as_graph_element(variable) for variable in (kernel, step)]
+    with tf.control_dependencies([loss, *fetched]):
+        return loss, v1.train.GradientDescentOptimizer(_RATE).minimize(loss, step)
 
 
 def _network() -> keras.Model:

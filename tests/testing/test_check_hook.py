@@ -89,7 +89,10 @@ def test_misuse_names_the_way_out(monkeypatch):
         check_hook(train.SessionRunHook)
 
 
-def test_fetching_the_global_step_with_the_step_is_found_to_differ():
+@pytest.mark.parametrize("disabled", ["", "all"])
+def test_fetching_the_global_step_with_the_step_is_found_to_differ(monkeypatch, disabled):
+    monkeypatch.setenv("TF_COMPAT_DISABLE", disabled)
+
     class Counter(Watcher):
         def before_run(self, run_context):
             return train.SessionRunArgs(tf.compat.v1.train.get_global_step())
