@@ -39,7 +39,17 @@ def word_language_model():
     return fit(loss, tf.train.GradientDescentOptimizer(0.1), 40, lambda i: {text: xs[i % 8]})
 
 
-WORKLOADS = {job.__name__: job for job in (training_flag, word_language_model)}
+def bag_of_words():
+    """A text classifier whose weights are nearly all in its embedding, under Adam."""
+    words, y = tf.placeholder(tf.int32, [None, 100]), tf.placeholder(tf.int32, [None])
+    h = tf.reduce_mean(tf.nn.embedding_lookup(tf.get_variable("words", [30000, 300]), words), 1)
+    logits = tf.layers.dense(tf.layers.dense(h, 256, tf.nn.relu), 5)
+    loss = tf.losses.sparse_softmax_cross_entropy(y, logits)
+    xs, ys = RNG.randint(30000, size=(8, 64, 100)), RNG.randint(5, size=(8, 64))
+    return fit(loss, tf.train.AdamOptimizer(1e-4), 150, lambda i: {words: xs[i % 8], y: ys[i % 8]})
+
+
+WORKLOADS = {job.__name__: job for job in (training_flag, word_language_model, bag_of_words)}
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")

@@ -1,4 +1,4 @@
-"""Times a program that each speed-up serves, with that one on and off, in turn.
+"""Times a program that each speed-up serves, with that one on and off, taking turns.
 
 python benchmarks/speedups.py [--rounds N] [NAME ...]
 """
@@ -6,7 +6,8 @@ python benchmarks/speedups.py [--rounds N] [NAME ...]
 import argparse
 import statistics
 
-from compare import OURS, measure, program
+from compare import OURS, program
+from turns import seconds_in_turns
 
 # `prefetch` acts only on a GPU, and `native_step.py` measures `traces`.
 SERVED = {
@@ -26,8 +27,10 @@ SERVED = {
     "shared_feeds": "monitored_mlp",
     "shared_weights": "word_language_model",
     "sleeping_hooks": "estimator_mlp",
+    "sparse_adam": "bag_of_words",
     "sparse_updates": "click_model",
     "summaries": "train_evaluate_cycles",
+    "transposed_weights": "word_language_model",
     "unused_pandas": "q_learning",
 }
 
@@ -40,16 +43,18 @@ def main() -> None:
     if unknown := set(options.names) - set(SERVED):
         parser.error(f"{', '.join(sorted(unknown))}: choose from {', '.join(SERVED)}")
 
-    print("| Speed-up | Program | Time without / with |\n|---|---|--:|")
+    print("| Speed-up | Program | Time without / with | Range |\n|---|---|--:|--:|")
     for served in dict.fromkeys(SERVED[name] for name in options.names):
         command = [*OURS, *program(served)]
         ratios = {name: [] for name in options.names if SERVED[name] == served}
         for _ in range(options.rounds):
-            with_all = measure(command)["seconds"]
-            for name, found in ratios.items():
-                found.append(measure(command, TF_COMPAT_DISABLE=name)["seconds"] / with_all)
+            settings = [{"TF_COMPAT_DISABLE": name} for name in ("", *ratios)]
+            with_all, *without = seconds_in_turns([(command, one) for one in settings])
+            for found, seconds in zip(ratios.values(), without):
+                found.append(seconds / with_all)
         for name, found in ratios.items():
-            print(f"| `{name}` | `{served}` | {statistics.median(found):.2f} |", flush=True)
+            gain, spread = statistics.median(found), f"{min(found):.2f} to {max(found):.2f}"
+            print(f"| `{name}` | `{served}` | {gain:.2f} | {spread} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -32,9 +32,11 @@ Name = Literal[
     "shared_feeds",
     "shared_weights",
     "sleeping_hooks",
+    "sparse_adam",
     "sparse_updates",
     "summaries",
     "traces",
+    "transposed_weights",
     "unused_pandas",
 ]
 NAMES: tuple[Name, ...] = get_args(Name)

@@ -9,7 +9,7 @@ import worker
 
 from compat.runtime.internals.execution import RemoteSession
 from compat.runtime.speedups import tuner
-from compat.runtime.speedups.cpu import shared_weights, sparse_updates
+from compat.runtime.speedups.cpu import shared_weights, sparse_updates, transposed_weights
 
 
 def plain_session():
@@ -30,6 +30,11 @@ def stack_small_products():
     return mock.patch.multiple(shared_weights, STEPS=2, MIN_TERMS=2, MIN_RATIO=0)
 
 
+def transpose_small_weights():
+    return mock.patch.multiple(transposed_weights, LARGE=24, SMALL=1, MIN_ROWS=0)
+
+
 if __name__ == "__main__":
-    with hurry(), stack_small_products(), mock.patch.object(sparse_updates, "MIN_WEIGHTS", 1):
+    small_tables = mock.patch.object(sparse_updates, "MIN_WEIGHTS", 1)
+    with hurry(), stack_small_products(), transpose_small_weights(), small_tables:
         worker.serve(plain_session if "--plain" in sys.argv else tf.Session)

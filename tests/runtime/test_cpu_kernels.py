@@ -160,3 +160,42 @@ def test_adagrad_on_an_embedding(used, monkeypatch, graph, optimizers):
 
     assert_same_without("sparse_updates", monkeypatch, work)
     assert ("ScatterUpdate" in used) == (optimizers == 1)
+
+
+def embedding_under_adam(graph, **options):
+    """Gives the ids, a factor of the loss, the step, and the op that changes the table."""
+    table, ids = v1.Variable(numbers(20, 4), use_resource=False), v1.placeholder(tf.int32, [None])
+    scale = v1.placeholder_with_default(1.0, [])
+    loss = scale * tf.reduce_sum(tf.sin(tf.gather(table, ids)))
+    step = v1.train.AdamOptimizer(0.1, **options).minimize(loss)
+    (update,) = (op for op in graph.get_operations() if op.type == "AssignSub")
+    return ids, scale, step, update
+
+
+@pytest.mark.parametrize("locking", [False, True])
+@pytest.mark.parametrize("spike", [1.0, 1e30, np.inf, np.nan])
+def test_adam_on_an_embedding(used, monkeypatch, graph, locking, spike):
+    ids, scale, step, update = embedding_under_adam(graph, use_locking=locking)
+
+    def work(session):
+        session.run(v1.global_variables_initializer())
+        for batch, factor in [([1, 1, 7], 1), ([], 1), ([7, 3], spike), ([7, 19, 0, 1], 1)] * 2:
+            table = session.run([step, update.outputs[0]], {ids: batch, scale: factor})[1]
+        return table, session.run(v1.global_variables())
+
+    assert_same_without("sparse_adam", monkeypatch, work)
+    assert "ApplyAdagradV2" in used
+
+
+@pytest.mark.parametrize("use", ["fetched", "fed"])
+def test_adam_whose_step_is_fetched_or_fed(used, monkeypatch, graph, use):
+    ids, _, step, update = embedding_under_adam(graph)
+    quotient, given = update.inputs[1], numbers(20, 4)
+
+    def work(session):
+        session.run(v1.global_variables_initializer())
+        feeds = {ids: [2, 5], **({quotient: given} if use == "fed" else {})}
+        return session.run([quotient, step], feeds)[0], session.run(v1.global_variables())
+
+    assert_same_without("sparse_adam", monkeypatch, work)
+    assert "ApplyAdagradV2" not in used

@@ -111,7 +111,9 @@ ELSEWHERE = {
     "onednn",
     "op_building",
     "shared_weights",
+    "sparse_adam",
     "sparse_updates",
+    "transposed_weights",
     "unused_pandas",
 }
 

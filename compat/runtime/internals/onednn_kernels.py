@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from pathlib import Path
 
 import tensorflow as tf
 
@@ -21,6 +22,13 @@ def exists(op_type: str) -> bool:
     """Whether this build has a oneDNN kernel that takes the ordinary op's inputs."""
     found = execution.kernels_of(_twin(op_type))
     return any(kernel.label == _LABEL for kernel in found.kernel)
+
+
+@functools.cache
+def has_avx512() -> bool:
+    """Whether oneDNN takes its AVX-512 code, which has other weak spots than the rest."""
+    cpus = Path("/proc/cpuinfo")
+    return cpus.exists() and "avx512f" in cpus.read_text()
 
 
 def choose(node: tf.compat.v1.NodeDef) -> None:

@@ -7,13 +7,11 @@ long. Nothing that is added here copies a larger batch.
 
 from __future__ import annotations
 
-import functools
-from pathlib import Path
-
 import numpy as np
 import tensorflow as tf
 from numpy.typing import ArrayLike
 
+from compat.runtime.internals import onednn_kernels
 from compat.runtime.repairs.editing import Editor, NodeDef, dtype_of, text
 
 _POOLS = {"MaxPoolGrad": "MaxPool", "MaxPool3DGrad": "MaxPool3D"}
@@ -44,17 +42,11 @@ def _on_cpu(node: NodeDef) -> bool:
     return "CPU" in node.device.upper() or not tf.config.list_logical_devices("GPU")
 
 
-@functools.cache
-def _has_avx512() -> bool:
-    cpus = Path("/proc/cpuinfo")
-    return cpus.exists() and "avx512f" in cpus.read_text()
-
-
 def _may_crawl(editor: Editor, node: NodeDef) -> bool:
     shape, kernel = editor.shape(node), editor.producer(node.input[1])
     several = shape.rank and (shape.as_list()[0] or 0) > 1
     fixed = kernel is not None and kernel.op == "Const"
-    return not (several or fixed or dtype_of(node) != tf.float32 or _has_avx512())
+    return not (several or fixed or dtype_of(node) != tf.float32 or onednn_kernels.has_avx512())
 
 
 def _lacking(editor: Editor, node: NodeDef, shape: str, rank: int, images: int) -> str:

@@ -121,7 +121,8 @@ def _has_twin(op: tf.Operation) -> bool:
     return not reference_inputs(op.type) and not any(map(is_reference, op.outputs))
 
 
-def _variable_of(tensor: tf.Tensor) -> tf.Operation:
+def variable_of(tensor: tf.Tensor) -> tf.Operation:
+    """The variable that a reference stands for."""
     while tensor.op.inputs:
         tensor = tensor.op.inputs[0]
     return tensor.op
@@ -137,7 +138,7 @@ def _reads_through_an_update(ops: list[tf.Operation]) -> bool:
         if op.type in RESOURCE_TWINS:
             own[op] = 2 << len(own)
             for index in reference_inputs(op.type):
-                variable = _variable_of(op.inputs[index])
+                variable = variable_of(op.inputs[index])
                 updates_of[variable] = updates_of.get(variable, 1) | own[op]
                 if branch := _branch_of(op.inputs[index]):
                     ruled_out[branch[0], 1 - branch[1]] |= own[op]
@@ -163,7 +164,7 @@ def _reads_through_an_update(ops: list[tf.Operation]) -> bool:
         for index, tensor in enumerate(op.inputs):
             if is_reference(tensor) and index not in reference_inputs(op.type):
                 awaited = before([tensor.op, *sources[op][len(op.inputs) :]])
-                missed[op] |= updates_of.get(_variable_of(tensor), 1) & ~awaited
+                missed[op] |= updates_of.get(variable_of(tensor), 1) & ~awaited
     changed = True
     while changed:
         changed = False
@@ -246,7 +247,7 @@ def _become_twin(definition: FunctionDef, node: NodeDef, op: tf.Operation) -> No
     node.attr["dtype"].type = variable.dtype.base_dtype.as_datatype_enum
     if op.type == "Assign" and not value.shape.is_fully_defined():
         name = f"{op.name}/compat_shape"
-        shape = _variable_of(variable).outputs[0].shape
+        shape = variable_of(variable).outputs[0].shape
         functions.add_node(
             definition, name, "EnsureShape", [node.input[1]], T=value.dtype, shape=shape
         )

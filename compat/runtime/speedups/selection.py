@@ -12,8 +12,9 @@ from compat.runtime.speedups import registry
 from compat.runtime.speedups.batch_sizes import BatchSizes
 from compat.runtime.speedups.branches.dispatch import Branches
 from compat.runtime.speedups.constants import LargeConstants
-from compat.runtime.speedups.cpu import onednn
+from compat.runtime.speedups.cpu import onednn, transposed_weights
 from compat.runtime.speedups.cpu.shared_weights import SharedWeights
+from compat.runtime.speedups.cpu.sparse_adam import SparseAdam
 from compat.runtime.speedups.cpu.sparse_updates import SparseUpdates
 from compat.runtime.speedups.inline import Inline
 from compat.runtime.speedups.pipelines import Prefetch, SpareThreads
@@ -50,6 +51,7 @@ def passes(
     )
     plain_cpu = all(":CPU:" in device for device in placer.devices) and plain_floats and not xla
     converts = serial or (known and xla)
+    transposes = plain_cpu and transposed_weights.is_of_use()
     rows: list[tuple[switches.Name, bool, Callable[[], Pass]]] = [
         ("large_constants", True, lambda: LargeConstants(placer)),
         ("quick_setup", True, QuickSetup),
@@ -59,8 +61,10 @@ def passes(
         ("batch_sizes", known, lambda: BatchSizes(graph)),
         ("shared_feeds", True, SharedFeeds),
         ("sparse_updates", plain_cpu and known, SparseUpdates),
+        ("sparse_adam", plain_cpu, SparseAdam),
         ("onednn", plain_cpu and onednn.is_left_off(), onednn.OneDnn),
         ("shared_weights", plain_cpu, SharedWeights),
+        ("transposed_weights", transposes, transposed_weights.TransposedWeights),
         ("branches", serial, lambda: Branches(state)),
         ("inline", True, lambda: Inline(state, possible=serial)),
     ]

@@ -1,0 +1,105 @@
+"""Keeps `dy @ w.T`, the gradient of a layer's input, from oneDNN's slowest way of multiplying.
+
+With AVX-512 and a batch of everyday size, that product takes up to four times as long as the
+layer's own. A large weight goes to the kernel of batched products, which has no such weakness but
+costs some 50 microseconds a call. A smaller one that a loop uses is transposed once, before it.
+"""
+
+from __future__ import annotations
+
+import tensorflow as tf
+
+from compat.runtime import op_traits
+from compat.runtime.internals import execution, onednn_kernels
+from compat.runtime.lowering.passes import Draft, Pass
+from compat.runtime.lowering.pruning import needed_ops
+from compat.runtime.repairs.editing import Editor, NodeDef
+from compat.runtime.speedups import references
+
+# Numbers of elements in a weight.
+LARGE = 250_000
+SMALL = 16_000
+# A product with fewer rows takes another way, which is fast.
+MIN_ROWS = 16
+
+
+def is_of_use() -> bool:
+    return (
+        execution.uses_onednn()
+        and onednn_kernels.has_avx512()
+        and onednn_kernels.exists("BatchMatMulV2")
+    )
+
+
+class TransposedWeights(Pass):
+    def finish(self, draft: Draft) -> None:
+        if not (draft.optimize and draft.request.trusts_shapes and "MatMul" in draft.types):
+            return
+        products = {op: node for op, node in draft.builder.nodes.items() if _is_slow(op, node)}
+        if not products:
+            return
+        editor, steady = Editor(draft.definition, None), _has_steady_shapes(draft)
+        for op, node in products.items():
+            size, in_loop = op.inputs[1].shape.num_elements(), op.inputs[1].op.type == "Enter"
+            if size >= LARGE:
+                # That kernel compiles and keeps code for each shape that it meets.
+                if steady or in_loop or op.outputs[0].shape.is_fully_defined():
+                    _as_batched(editor, node)
+            elif in_loop and _stays_the_same(draft, op):
+                _transpose_first(editor, node, draft.builder.nodes[op.inputs[1].op])
+        editor.finish()
+
+
+def _is_slow(op: tf.Operation, node: NodeDef) -> bool:
+    if node.op != "MatMul" or op.get_attr("T") != tf.float32:
+        return False
+    if op.inputs[0].shape.rank != 2 or op.inputs[1].shape.rank != 2:
+        return False
+    if op.get_attr("transpose_a") or not op.get_attr("transpose_b"):
+        return False
+    rows = op.outputs[0].shape.as_list()[0]
+    return (op.inputs[1].shape.num_elements() or 0) >= SMALL and (rows is None or rows >= MIN_ROWS)
+
+
+def _has_steady_shapes(draft: Draft) -> bool:
+    """Whether nothing but the batch size of what comes in is left open."""
+    reads = (op for op in draft.builder.ops if op.type in op_traits.INPUT_READS)
+    given = [*draft.request.feeds, *(tensor for op in reads for tensor in op.outputs)]
+    return all(t.shape.rank in (None, 0) or t.shape[1:].is_fully_defined() for t in given)
+
+
+def _as_batched(editor: Editor, node: NodeDef) -> None:
+    node.op = "BatchMatMulV2"
+    node.ClearField("attr")
+    node.attr["T"].type = tf.float32.as_datatype_enum
+    node.attr["adj_x"].b, node.attr["adj_y"].b = False, True
+    onednn_kernels.choose(node)
+    editor.replace(f"{node.name}:product:0", f"{node.name}:output:0")
+
+
+def _stays_the_same(draft: Draft, product: tf.Operation) -> bool:
+    """A read of a reference variable shares its memory, so an update before the product shows."""
+    weight, given = product.inputs[1], draft.builder.given
+    if weight.name in given or not weight.op.get_attr("is_constant"):
+        return False
+
+    def ops_behind(tensors: list[tf.Tensor]) -> list[tf.Operation]:
+        return needed_ops(tensors, given, draft.request.done)
+
+    updates = (op for op in ops_behind(product.outputs) if op.type in op_traits.REFERENCE_UPDATES)
+    updated = {
+        references.variable_of(op.inputs[index])
+        for op in updates
+        for index in op_traits.reference_inputs(op.type)
+    }
+    return updated.isdisjoint(ops_behind([weight]))
+
+
+def _transpose_first(editor: Editor, product: NodeDef, enter: NodeDef) -> None:
+    weight = editor.add(enter, "Identity", *enter.input)
+    order = editor.add_constant(enter, [1, 0], tf.int32, weight)
+    transposed = editor.add(enter, "Transpose", weight, order, output="y", Tperm=tf.int32)
+    product.input[1] = editor.add(enter, "Enter", transposed)
+    for key in ("frame_name", "is_constant", "parallel_iterations"):
+        editor.last_added().attr[key].CopyFrom(enter.attr[key])
+    product.attr["transpose_b"].b = False
