@@ -21,7 +21,7 @@ class Runner:
     """A program whose only output is a JSON line, at its end, with the `seconds` that it took."""
 
     def __init__(self, stack: contextlib.ExitStack, command: list[str], settings: dict[str, str]):
-        self.log = stack.enter_context(tempfile.TemporaryFile("w+"))
+        self.log = stack.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
         quiet = {"TF_CPP_MIN_LOG_LEVEL": "3", "CUDA_VISIBLE_DEVICES": "-1", "PYTHONUNBUFFERED": "1"}
         self.process = stack.enter_context(
             subprocess.Popen(

@@ -34,7 +34,11 @@ def stacked(request, monkeypatch, graph):
             with Session(config=ONE_CPU) as session:
                 session.run(v1.global_variables_initializer())
                 results.append(tf.nest.flatten(work(session)))
-            counts.append(len({node.name for node in nodes if node.op == "SplitV"}))
+            counts.append(
+                len(
+                    {node.name for node in nodes if "MatMul" in node.op and "/compat_" in node.name}
+                )
+            )
             nodes.clear()
         for got, wanted in zip(*results):
             assert np.shape(got) == np.shape(wanted)
@@ -113,6 +117,17 @@ def test_learnt_first_state_is_read_before_it_is_updated(stacked, repeat, resour
         return [[session.run(part) for part in (start, step, [first, w])][2] for _ in range(50)]
 
     assert stacked(work) == 2
+
+
+def test_operands_that_are_updated_between_the_terms(stacked):
+    x, dy, terms = weight(2), weight(2), []
+    for _ in range(5):
+        with tf.control_dependencies(terms):
+            updates = [v1.assign_add(variable, tf.ones([2, WIDTH])) for variable in (x, dy)]
+        with tf.control_dependencies(updates):
+            terms.append(tf.matmul(x, dy, transpose_a=True))
+    total = tf.add_n(terms)
+    assert stacked(lambda s: s.run(total)) == 2
 
 
 def test_term_that_is_fetched_or_fed_stays_a_term(stacked):

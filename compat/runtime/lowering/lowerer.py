@@ -76,7 +76,9 @@ class Lowerer:
 
         pooled = self._state.function(
             definition,
-            functions.call_attributes(self._config, optimize=draft.optimize, fuse=draft.fuse),
+            functions.call_attributes(
+                self._config, optimize=draft.optimize, fuse=draft.fuse, regions=draft.regions
+            ),
             graph=self._graph,
             may_block=any(map(op_traits.may_block, types)),
         )

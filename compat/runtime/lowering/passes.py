@@ -51,6 +51,7 @@ class Draft:
         types: The types of its ops.
         optimize: Whether TensorFlow's graph optimizer is to see it.
         fuse: Whether that may fuse ops.
+        regions: Whether that is to run its stages for functional control flow.
         straightened: Whether calls will go to copies of it that have no conditionals.
         starters: For a one-shot iterator, what starts it in place of `MakeIterator`.
         relies_on: The passes whose withdrawal outdates it.
@@ -61,6 +62,7 @@ class Draft:
     types: set[str]
     optimize: bool
     fuse: bool = True
+    regions: bool = True
     straightened: bool = False
     starters: dict[tf.Operation, Callable[..., Any]] = field(default_factory=dict)
     relies_on: set[Pass] = field(default_factory=set)

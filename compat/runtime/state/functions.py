@@ -82,7 +82,11 @@ def add_target(definition: FunctionDef, node_name: str) -> None:
 
 
 def call_attributes(
-    config: tf.compat.v1.ConfigProto | None = None, *, optimize: bool, fuse: bool = True
+    config: tf.compat.v1.ConfigProto | None = None,
+    *,
+    optimize: bool,
+    fuse: bool = True,
+    regions: bool = True,
 ) -> tuple[Any, ...]:
     """The attributes of a call. Optimizing costs tens of milliseconds, once per function."""
     call = tf.compat.v1.ConfigProto(allow_soft_placement=True)
@@ -95,6 +99,8 @@ def call_attributes(
         options.disable_meta_optimizer = True
     if not fuse and options.remapping == options.DEFAULT:
         options.remapping = options.OFF
+    if not regions:
+        options.disable_tfg_optimizer = True
     return ("executor_type", "", "config_proto", call.SerializeToString())
 
 

@@ -4,14 +4,15 @@ That gradient is the sum of `x.T @ dy` over the steps. With a small batch, writi
 a matrix of the weight's size at each step costs more than the arithmetic. One product of several
 steps' rows, stacked, gives the same sum.
 
-Each step's product becomes a node that lays `x` and `dy` side by side. That copies them at the
-moment when the graph had them read, so a variable that is updated afterwards changes nothing.
+Each step's product becomes snapshots of `x` and `dy`. They are taken at the moment when the graph
+had the two read, so a variable that is updated afterwards changes nothing.
 """
 
 from __future__ import annotations
 
 import copy
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -153,11 +154,8 @@ class _Writer:
         false = self.add("Switch", tensor, condition, output="output_false", T=dtype)
         return false, f"{_name(false)}:output_true:0"
 
-    def product(self, rows: str, model: NodeDef, widths: list[int]) -> str:
-        """`x.T @ dy`, from rows that hold both."""
-        sizes, axis = self.constant(widths, rows), self.constant(1, rows)
-        x = self.add("SplitV", rows, sizes, axis, T=tf.float32, Tlen=tf.int32, num_split=2)
-        return self.add_like(model, x, f"{_name(x)}:output:1", output="product")
+    def product(self, model: NodeDef, x: str, dy: str) -> str:
+        return self.add_like(model, x, dy, output="product")
 
 
 def _name(tensor: str) -> str:
@@ -177,71 +175,78 @@ def _become(node: NodeDef, op: str, *inputs: str) -> str:
     return f"{node.name}:output:0"
 
 
-def _side_by_side(write: _Writer, term: _Term) -> str:
-    """Has a term give its operands' rows in place of their product."""
+def _operands(write: _Writer, term: _Term) -> list[str]:
+    """Has a term give `x` and `dy` in place of their product."""
     node = term.product
     x, dy, *controls = node.input
-    rows = _become(node, "ConcatV2", x, dy, write.constant(1, dy), *controls)
-    node.attr["N"].i = 2
-    node.attr["Tidx"].type = tf.int32.as_datatype_enum
+    x = write.add("Snapshot", x, *controls, T=tf.float32)
+    dy = _become(node, "Snapshot", dy, f"^{_name(x)}")
     for gate in reversed(term.gates):
-        gate.input[0] = rows
+        gate.input[0] = dy
         gate.attr.pop("_output_shapes", None)
-        rows = f"{gate.name}:output:0"
-    return rows
+        dy = f"{gate.name}:output:0"
+    return [x, dy]
 
 
 def _stack_in_sum(write: _Writer, total: NodeDef, terms: dict[str, _Term]) -> None:
-    first = next(iter(terms.values()))
-    model = copy.deepcopy(first.product)
-    parts = [_side_by_side(write, term) for term in terms.values()]
+    def stacked(rows: tuple[str, ...]) -> str:
+        if len(rows) == 1:
+            return rows[0]
+        axis = write.constant(0, rows[0])
+        return write.add("ConcatV2", *rows, axis, T=tf.float32, Tidx=tf.int32, N=len(rows))
+
+    model = copy.deepcopy(next(iter(terms.values())).product)
+    parts = [_operands(write, term) for term in terms.values()]
     groups = -(-len(parts) // STEPS)
     products = []
     for index in range(groups):
         group = parts[index * len(parts) // groups : (index + 1) * len(parts) // groups]
-        rows = group[0]
-        if len(group) > 1:
-            axis = write.constant(0, rows)
-            rows = write.add("ConcatV2", *group, axis, T=tf.float32, Tidx=tf.int32, N=len(group))
-        products.append(write.product(rows, model, first.widths))
+        products.append(write.product(model, *map(stacked, zip(*group))))
     total.input[:] = [*products, *(tensor for tensor in total.input if tensor not in terms)]
     total.attr["N"].i += len(products) - len(terms)
 
 
 def _stack_in_loop(write: _Writer, loop: _Accumulator, term: _Term) -> None:
-    """Carries the waiting rows round the loop in a list, which is emptied when it is full."""
+    """Carries the waiting rows round the loop in two lists, which are emptied when full."""
     model = copy.deepcopy(term.product)
-    shape = [-1, sum(term.widths)]
     floats, lists = {"element_dtype": tf.float32}, {"T": tf.variant}
+    types = {"shape_type": tf.int32, **floats}
 
-    def new_list(near: str) -> str:
-        sizes = write.constant(shape, near), write.constant(-1, near)
-        return write.add("EmptyTensorList", *sizes, output="handle", shape_type=tf.int32, **floats)
+    def new_list(width: int, near: str) -> str:
+        sizes = write.constant([-1, width], near), write.constant(-1, near)
+        return write.add("EmptyTensorList", *sizes, output="handle", **types)
 
-    def with_rows_of(waiting: str, total: str) -> str:
-        sizes = write.constant(shape, total), write.constant([], total, tf.int64)
-        types = {"shape_type": tf.int32, **floats}
-        rows = write.add("TensorListConcatV2", waiting, *sizes, output="tensor", **types)
-        product = write.product(rows, model, term.widths)
-        return write.add("AddV2", total, product, output="z", T=tf.float32)
+    def with_rows_of(both: Iterable[str], total: str) -> str:
+        rows = []
+        for waiting, width in zip(both, term.widths):
+            sizes = write.constant([-1, width], total), write.constant([], total, tf.int64)
+            rows.append(write.add("TensorListConcatV2", waiting, *sizes, output="tensor", **types))
+        return write.add("AddV2", total, write.product(model, *rows), output="z", T=tf.float32)
 
     start = write.add("Identity", loop.enter.input[0], T=tf.float32)
-    entered = write.add_like(loop.enter, new_list(start), *_controls(loop.enter), **lists)
-    carried = write.add("Merge", entered, N=2, **lists)
-    merge = write.node(carried)
-    left_over, waiting = write.switch(carried, loop.switch.input[1], tf.variant)
+    merges, left_over, grown = [], [], []
+    for rows, width in zip(_operands(write, term), term.widths):
+        entered = write.add_like(
+            loop.enter, new_list(width, start), *_controls(loop.enter), **lists
+        )
+        carried = write.add("Merge", entered, N=2, **lists)
+        merges.append(write.node(carried))
+        last, waiting = write.switch(carried, loop.switch.input[1], tf.variant)
+        left_over.append(write.add("Exit", last, **lists))
+        grown.append(
+            write.add("TensorListPushBack", waiting, rows, output="output_handle", **floats)
+        )
 
-    rows = _side_by_side(write, term)
-    waiting = write.add("TensorListPushBack", waiting, rows, output="output_handle", **floats)
-    length = write.add("TensorListLength", waiting, output="length")
+    length = write.add("TensorListLength", grown[0], output="length")
     full = write.add("GreaterEqual", length, write.constant(STEPS, length), output="z", T=tf.int32)
-    kept, taken = write.switch(waiting, full, tf.variant)
+    kept, taken = zip(*(write.switch(waiting, full, tf.variant) for waiting in grown))
     unchanged, total = write.switch(loop.add.input[0], full, tf.float32)
     total = with_rows_of(taken, write.add("Identity", total, T=tf.float32))
-    waiting = write.add("Merge", kept, new_list(total), N=2, **lists)
-    merge.input.append(write.add("NextIteration", waiting, **lists))
+    for merge, waiting, width in zip(merges, kept, term.widths):
+        again = write.add("Merge", waiting, new_list(width, total), N=2, **lists)
+        merge.input.append(write.add("NextIteration", again, **lists))
     total = write.add("Merge", unchanged, total, N=2, T=tf.float32)
     loop.again.input[0] = _become(loop.add, "Identity", total, *_controls(loop.add))
 
     total = write.add_like(loop.exit, *loop.exit.input)
-    _become(loop.exit, "Identity", with_rows_of(write.add("Exit", left_over, **lists), total))
+    _become(loop.exit, "Identity", with_rows_of(left_over, total))
