@@ -11,13 +11,12 @@ from turns import seconds_in_turns
 
 # `prefetch` acts only on a GPU, and `native_step.py` measures `traces`.
 SERVED = {
-    "allocator": "resnet",
     "background_saves": "click_model",
-    "batch_sizes": "estimator_mlp",
+    "batch_sizes": "estimator_wide",
     "branches": "training_flag",
     "bursts": "estimator_mlp",
     "inline": "q_learning",
-    "large_constants": "train_evaluate_cycles",
+    "large_constants": "encoder",
     "onednn": "lstm_language_model",
     "op_building": "repeated_predict",
     "pipelines": "estimator_mlp",
@@ -29,7 +28,6 @@ SERVED = {
     "sleeping_hooks": "estimator_mlp",
     "sparse_adam": "bag_of_words",
     "sparse_updates": "click_model",
-    "summaries": "train_evaluate_cycles",
     "transposed_weights": "word_language_model",
     "unused_pandas": "q_learning",
 }

@@ -116,15 +116,12 @@ def _adapt_tensorflow() -> None:
     from compat import runtime, train
     from compat.runtime import configuration, switches
     from compat.runtime.internals.patches import late_start, legacy, op_building
-    from compat.runtime.speedups.cpu import allocator
 
     late_start.install()
     if switches.is_on("op_building"):
         op_building.install()
     if switches.is_on("unused_pandas"):
         unused_pandas.spare()
-    if switches.is_on("allocator"):
-        allocator.keep_freed_memory()
     configuration.leave_threading_to_first_step()
     ours = {name: getattr(train, name) for name in train.__all__}
     ours.update(Session=runtime.Session, InteractiveSession=runtime.InteractiveSession)

@@ -18,7 +18,6 @@ from compat.runtime.lowering.lowerer import Lowerer
 from compat.runtime.lowering.passes import Lowered
 from compat.runtime.plans import Plan, PlanCache
 from compat.runtime.speedups import pipelines, selection
-from compat.runtime.speedups.summaries import Summarizers
 from compat.runtime.state import placement
 
 # How long `close` waits for cancelled runs on other threads. After that, the last one cleans up.
@@ -43,9 +42,6 @@ class Engine:
         engine = weakref.proxy(self)  # with no cycle, closing frees the functions at once
         passes = selection.passes(graph, config, self.state, self.placer, lambda: engine._pause())
         self._lowerer = Lowerer(graph, config, self.state, self.placer, passes)
-        self._summarizers = Summarizers()
-        # On an accelerator, each summary waits for the device.
-        self._shares_summaries = switches.is_on("summaries") and not self.on_accelerator
         self._leaves_pipelines = switches.is_on("pipelines")
         self._checks_whole_graph = not config.graph_options.place_pruned_graph
         self._op_by_op = configuration.runs_op_by_op(config)
@@ -73,12 +69,10 @@ class Engine:
         plan = Plan(self.graph, fetches, feed_keys)
         with self._lock:
             request, signature = plan.request, plan.request.signature()
-            known = self._functions.get(signature) or self._summarizers.find(request)
+            known = self._functions.get(signature)
             plan.use(known or self.lower(request))
             if known is None:
                 self._functions[signature] = plan.lowered
-                if self._shares_summaries:
-                    self._summarizers.add(request, plan.lowered)
             self._plans.add(key, plan, newly_lowered=known is None)
         return plan
 
@@ -89,7 +83,7 @@ class Engine:
             if self._checks_whole_graph:
                 self.placer.check_new_ops()
             if self._op_by_op and not (request.connections or request.done):
-                lowered = Lowered(request)
+                lowered = Lowered()
                 lowered.function = lowered.pooled = OpByOp(request, self._lowerer.lower)
                 lowered.size = self.graph.version
                 return lowered

@@ -124,15 +124,14 @@ RECURRENT = _ops("""
     BlockLSTM BlockLSTMV2 BlockLSTMGrad BlockLSTMGradV2 LSTMBlockCell LSTMBlockCellGrad CudnnRNN
     CudnnRNNV2 CudnnRNNV3 CudnnRNNBackprop CudnnRNNBackpropV2 CudnnRNNBackpropV3""")
 BATCH_NORMS = _ops("Norm NormV2 NormV3 NormGrad NormGradV2 NormGradV3", "FusedBatch")
-SCALAR_SUMMARIES = _ops("ScalarSummary MergeSummary")
 # No result of these shares an input's memory, whatever the shapes and the graph optimizer do. Most
 # others can: a sum over one row, `x * 1` and `-(-x)` all give `x` itself.
 _COMPUTING = _ops("""
     Abs ArgMax ArgMin Elu Equal Exp Greater GreaterEqual HistogramSummary InTopKV2 L2Loss Less
     LessEqual Log LogSoftmax NotEqual OneHot OnesLike Rank Relu Relu6 ResourceGather Rsqrt Shape
     ShapeN Sigmoid Size Softmax SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits
-    Softplus Sqrt Square SquaredDifference Tanh ZerosLike""")
-_COMPUTING |= CONVOLUTIONS | _MATRIX_PRODUCTS | SCALAR_SUMMARIES | (RANDOM - {"RandomShuffle"})
+    Softplus Sqrt Square SquaredDifference Tanh ZerosLike ScalarSummary MergeSummary""")
+_COMPUTING |= CONVOLUTIONS | _MATRIX_PRODUCTS | (RANDOM - {"RandomShuffle"})
 
 # Stateful ops, by what is known of them.
 _NEVER_WAITING = (

@@ -57,12 +57,10 @@ class Plan:
         self._read_from(outputs)
 
     def use(self, lowered: Lowered) -> None:
-        """Says which function it runs. That one's results may include more than was asked for."""
+        """Says which function it runs."""
         self.lowered = lowered
         for feed in self._feeds:
             feed.copies = feed.tensor.name not in lowered.borrows
-        if lowered.outputs is not self.request.outputs:
-            self._read_from(lowered.outputs)
 
     def _read_from(self, outputs: Sequence[Any]) -> None:
         positions = {output.name: index for index, output in enumerate(outputs)}

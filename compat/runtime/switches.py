@@ -14,7 +14,6 @@ from typing import Literal, get_args
 VARIABLE = "TF_COMPAT_DISABLE"
 
 Name = Literal[
-    "allocator",
     "background_saves",
     "batch_sizes",
     "branches",
@@ -34,7 +33,6 @@ Name = Literal[
     "sleeping_hooks",
     "sparse_adam",
     "sparse_updates",
-    "summaries",
     "traces",
     "transposed_weights",
     "unused_pandas",

@@ -161,18 +161,6 @@ def test_function_cache_is_bounded_and_keeps_state(monkeypatch):
         assert session.run(count) == 12
 
 
-@pytest.mark.parametrize(("costly", "functions"), [(False, 1), (True, 2)])
-def test_step_with_and_without_scalar_summaries_shares_a_function(costly, functions):
-    count = v1.Variable(0.0)
-    value = count.assign_add(1.0) * 2
-    summary = v1.summary.scalar("a", tf.sqrt(value) if costly else value)
-    with Session(config=v1.ConfigProto(device_count={"GPU": 0})) as session:
-        session.run(count.initializer)
-        assert session.run([summary, value, value.op])[1] == 2
-        assert session.run([value, value.op])[0] == 4
-        assert len(session._engine._functions) == 1 + functions
-
-
 def test_closing_cancels_a_blocked_run():
     take = v1.FIFOQueue(1, tf.int32).dequeue()
     session, errors = Session(), []

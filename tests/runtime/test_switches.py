@@ -1,6 +1,5 @@
 """Each speed-up can be switched off, and programs then print what they always did."""
 
-import platform
 import random
 
 import numpy as np
@@ -50,13 +49,12 @@ def job():
         extra = v1.placeholder_with_default([[1.0]], [1, 1])
         total = v1.Variable(0.0, use_resource=False)
         gain = tf.reduce_sum(iterator.get_next()) + table[1] + tf.matmul(extra, extra)[0, 0]
-        summary = v1.summary.scalar("gain", gain)
         step = tf.group(total.assign_add(gain), v1.train.get_or_create_global_step().assign_add(1))
         config = v1.ConfigProto(device_count={"CPU": 1, "GPU": 0})
         with train.SingularMonitoredSession([train.StopAtStepHook(5)], config=config) as session:
             raw = session.raw_session()
             raw.run(iterator.initializer)
-            raw.run([step, summary], {extra: [[2.0]]})
+            raw.run(step, {extra: [[2.0]]})
             raw.run(step, {extra: [[2.0]]})
             session.run_until_stop(step)
             return raw.run(total), list(raw._engine._plans.values())
@@ -98,14 +96,12 @@ def speed_ups_at_work(patch):
         "references": all(node.op != "VariableV2" for node in nodes),
         "replay": any(node.name.endswith("compat_keep") for node in nodes),
         "shared_feeds": any(function.borrows for function in functions),
-        "summaries": len({plan.lowered for plan in plans if plan.request.feeds}) == 1,
     }
     return seen | {name for name, sign in signs.items() if sign}
 
 
 # These need a larger job or a process of their own, and are switched off in their own tests.
 ELSEWHERE = {
-    "allocator",
     "background_saves",
     "branches",
     "onednn",
@@ -136,20 +132,6 @@ def test_op_building_is_switched_off_under_run(tmp_path):
     )
     done = programs.compat_run("main.py", cwd=tmp_path, env={switches.VARIABLE: "op_building"})
     assert done.stdout == "{} {}\n", done.stderr
-
-
-@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="tunes glibc alone")
-@pytest.mark.parametrize(("setting", "kept"), [("", True), ("allocator", False)])
-def test_freed_memory_is_kept_for_the_next_step(tmp_path, setting, kept):
-    (tmp_path / "main.py").write_text(
-        "import resource, tensorflow\n"
-        "for _ in range(3):\n"
-        "    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt\n"
-        "    [bytearray(b'x') * (8 << 20) for _ in range(12)]\n"
-        "print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before < 20)\n"
-    )
-    done = programs.compat_run("main.py", cwd=tmp_path, env={switches.VARIABLE: setting})
-    assert done.stdout == f"{kept}\n", done.stderr
 
 
 def sample_of_cases():

@@ -54,7 +54,7 @@ class Lowerer:
                 del self._provisional[other]
                 other.graphs, other.renewed = [], None
                 self._fill(other, its_request, Builder(its_request, self._value_of))
-        lowered = Lowered(request)
+        lowered = Lowered()
         self._fill(lowered, request, builder)
         return lowered
 

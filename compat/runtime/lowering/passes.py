@@ -20,7 +20,6 @@ class Lowered:
         function: Calls it in the fastest known way. It may give one result more than was asked for.
         pooled: Calls it in the ordinary way, which can be traced.
         captures: The arguments that follow the feeds.
-        outputs: What its results are.
         size: How many nodes it has.
         borrows: Names of the fed tensors whose memory it is sure to be done with after a call.
         renewed: Gives a `pooled` that has never been called, if that changes no result.
@@ -35,8 +34,7 @@ class Lowered:
     placement_logged = False
     observed_runs = 0
 
-    def __init__(self, request: Request) -> None:
-        self.outputs = request.outputs
+    def __init__(self) -> None:
         self.captures: list[tf.Tensor] = []
         self.graphs: list[tf.compat.v1.GraphDef] = []
 

@@ -77,7 +77,7 @@ class _Copies:
             return self._made[key]
 
     def _lowered(self, flags: dict[str, bool]) -> Lowered:
-        general, lowered = self._general, Lowered(self._draft.request)
+        general, lowered = self._general, Lowered()
         taken = {name: condition.holds(flags) for name, condition in self._conditions.items()}
         definition = straightened(self._draft.definition, taken)
         if definition is None:
