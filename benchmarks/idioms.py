@@ -2,6 +2,7 @@
 
 import json
 import sys
+import tempfile
 import time
 import warnings
 
@@ -49,10 +50,40 @@ def bag_of_words():
     return fit(loss, tf.train.AdamOptimizer(1e-4), 150, lambda i: {words: xs[i % 8], y: ys[i % 8]})
 
 
-WORKLOADS = {job.__name__: job for job in (training_flag, word_language_model, bag_of_words)}
+def whole_batch():
+    """Softmax regression that is fed all of its data at each step."""
+    x, y = tf.placeholder(tf.float32, [None, 784]), tf.placeholder(tf.int32, [None])
+    loss = tf.losses.sparse_softmax_cross_entropy(y, tf.layers.dense(x, 10))
+    data = {x: RNG.rand(5000, 784).astype(np.float32), y: RNG.randint(10, size=5000)}
+    return fit(loss, tf.train.GradientDescentOptimizer(1e-3), 600, lambda _: data)
+
+
+def linear_regression():
+    """An Estimator whose step is next to nothing."""
+
+    def model_fn(features, labels, mode):
+        slopes = tf.get_variable("slopes", [8], initializer=tf.zeros_initializer())
+        loss = tf.reduce_mean(tf.square(tf.reduce_sum(features * slopes, 1) - labels))
+        step = tf.train.GradientDescentOptimizer(1e-5).minimize(loss, tf.train.get_global_step())
+        return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=step)
+
+    def input_fn():
+        return tf.data.Dataset.from_tensor_slices((xs, xs.sum(1))).batch(32).cache().repeat()
+
+    xs = RNG.rand(512, 8).astype(np.float32)
+    with tempfile.TemporaryDirectory() as folder:
+        estimator = tf.estimator.Estimator(model_fn, folder)
+        return estimator.train(input_fn, steps=40000).evaluate(input_fn, steps=4)["loss"]
+
+
+WORKLOADS = {
+    job.__name__: job
+    for job in (training_flag, word_language_model, bag_of_words, whole_batch, linear_regression)
+}
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    tf.logging.set_verbosity(tf.logging.ERROR)
     began = time.perf_counter()
     result = WORKLOADS[sys.argv[1]]()
     print(json.dumps({"seconds": time.perf_counter() - began, "result": float(result)}))

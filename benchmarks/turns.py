@@ -1,7 +1,7 @@
 """Times programs that take turns on the machine, so that a drift in its speed hits them alike.
 
-Each runs for a tenth of a second while the others are stopped. A disk goes on working for a stopped
-program, so time spent waiting for one is understated. Unix only.
+Each runs for a tenth of a second while the others are stopped. Disks and clocks go on meanwhile, so
+time spent waiting for either is measured wrongly. Unix only.
 """
 
 import contextlib

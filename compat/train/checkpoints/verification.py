@@ -23,6 +23,7 @@ _NOT_DAMAGE = (
     tf.errors.ResourceExhaustedError,
 )
 _CHUNK_BYTES = 1 << 24
+_CHUNK_NUMBERS = 1 << 16
 _REMEMBERED = 64
 
 
@@ -86,7 +87,7 @@ def _read_through(prefix: str, parts: list[str]) -> Verdict:
         suspect = ", ".join(path for path in parts if ".data-" in path) or f"{prefix}.data-*"
         for key, value in reader.pieces():
             dtype = reader.dtypes[key]
-            if (dtype.is_floating or dtype.is_complex) and not np.isfinite(value).all():
+            if (dtype.is_floating or dtype.is_complex) and not _is_finite(value):
                 non_finite.add(key)
             del value  # before the next is read
     except _NOT_DAMAGE as error:
@@ -95,6 +96,13 @@ def _read_through(prefix: str, parts: list[str]) -> Verdict:
         reason = str(getattr(error, "message", error)).splitlines()[0]
         return Verdict(f"{suspect} cannot be read ({reason})")
     return Verdict(non_finite=frozenset(non_finite))
+
+
+def _is_finite(value: np.ndarray) -> bool:
+    """Piece by piece, since each saving thread's heap would keep a whole table of flags."""
+    numbers = np.ravel(value)
+    starts = range(0, numbers.size, _CHUNK_NUMBERS)
+    return all(np.isfinite(numbers[start : start + _CHUNK_NUMBERS]).all() for start in starts)
 
 
 def _require_readable(path: str) -> None:
