@@ -230,6 +230,20 @@ def test_slot_of_an_optimizer_is_a_weight(by_objects, tmp_path):
     assert checkpoints.latest_checkpoint(tmp_path).endswith("-0")
 
 
+@pytest.mark.parametrize("position", [0, 65_536, 199_999])
+def test_one_nan_anywhere_in_a_large_variable_is_found(tmp_path, position):
+    numbers, prefix = np.zeros([2, 100_000], np.float32), str(tmp_path / "model")
+    numbers.flat[position] = np.nan
+    others = [np.zeros([0, 3], np.float32), np.float32(1)]
+    tf.raw_ops.SaveV2(
+        prefix=prefix,
+        tensor_names=["table", "empty", "scalar"],
+        shape_and_slices=[""] * 3,
+        tensors=[numbers, *others],
+    )
+    assert verification.verify(prefix) == verification.Verdict(non_finite=frozenset({"table"}))
+
+
 def test_partitioned_variable_is_verified_part_by_part(tmp_path):
     v1, prefix = tf.compat.v1, str(tmp_path / "model")
     with tf.Graph().as_default(), savers.Session() as session:
