@@ -4,13 +4,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from compat.runtime import Session, switches
-from compat.runtime.internals import execution, onednn_kernels
+from compat.runtime.internals import onednn_kernels
 from compat.runtime.speedups.cpu import onednn, shared_weights
+from tests.runtime.products import comparing, looped, numbers
 
 v1 = tf.compat.v1
-RNG = np.random.default_rng(0)
-ONE_CPU = v1.ConfigProto(device_count={"CPU": 1, "GPU": 0})
 WIDTH = 4
 
 
@@ -19,51 +17,19 @@ def stacked(request, monkeypatch, graph):
     """Runs some work with the pass and without. Returns how many products of stacks it made."""
     if request.param and not onednn_kernels.exists("MatMul"):
         pytest.skip("not an x86 build")
-    nodes, add = [], execution.add_function
     monkeypatch.setattr(onednn, "is_left_off", lambda: request.param)
     monkeypatch.setattr(shared_weights, "STEPS", 3)
     monkeypatch.setattr(shared_weights, "MIN_RATIO", 0)
-    monkeypatch.setattr(
-        execution, "add_function", lambda new: (nodes.extend(new.node_def), add(new))
-    )
 
-    def compare(work):
-        results, counts = [], []
-        for off in ("registry", "registry,shared_weights"):
-            monkeypatch.setenv(switches.VARIABLE, off)
-            with Session(config=ONE_CPU) as session:
-                session.run(v1.global_variables_initializer())
-                results.append(tf.nest.flatten(work(session)))
-            counts.append(
-                len(
-                    {node.name for node in nodes if "MatMul" in node.op and "/compat_" in node.name}
-                )
-            )
-            nodes.clear()
-        for got, wanted in zip(*results):
-            assert np.shape(got) == np.shape(wanted)
-            np.testing.assert_allclose(got, wanted, rtol=1e-4, atol=1e-5)
-        assert counts[1] == 0
-        return counts[0]
+    def count(nodes):
+        return len({node.name for node in nodes if "MatMul" in node.op and "/compat_" in node.name})
 
-    was_v2 = v1.control_flow_v2_enabled()
-    v1.disable_control_flow_v2()
-    yield compare
-    if was_v2:
-        v1.enable_control_flow_v2()
-
-
-def numbers(*shape):
-    return 0.5 * RNG.standard_normal(shape).astype(np.float32)
+    with comparing("shared_weights", monkeypatch, count) as compare:
+        yield compare
 
 
 def weight(rows=WIDTH, columns=WIDTH, resource=False):
     return v1.Variable(numbers(rows, columns), use_resource=resource)
-
-
-def looped(step, state, count, **options):
-    body = lambda i, h: (i + 1, step(h))  # noqa: E731
-    return v1.while_loop(lambda i, _: i < count, body, (0, state), **options)[1]
 
 
 def unrolled(step, state, count):

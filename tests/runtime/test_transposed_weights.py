@@ -4,13 +4,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from compat.runtime import Session, switches
-from compat.runtime.internals import execution, onednn_kernels
+from compat.runtime.internals import onednn_kernels
 from compat.runtime.speedups.cpu import onednn, transposed_weights
+from tests.runtime.products import comparing, looped, numbers
 
 v1 = tf.compat.v1
-RNG = np.random.default_rng(0)
-ONE_CPU = v1.ConfigProto(device_count={"CPU": 1, "GPU": 0})
 SMALL, LARGE = 4, 6
 pytestmark = pytest.mark.skipif(not onednn_kernels.exists("MatMul"), reason="not an x86 build")
 
@@ -18,48 +16,21 @@ pytestmark = pytest.mark.skipif(not onednn_kernels.exists("MatMul"), reason="not
 @pytest.fixture
 def ways(monkeypatch, graph):
     """Runs some work with the pass and without. Returns the ways that the pass took."""
-    nodes, add = [], execution.add_function
     monkeypatch.setattr(onednn, "is_left_off", lambda: False)
     monkeypatch.setattr(transposed_weights, "is_of_use", lambda: True)
     monkeypatch.setattr(transposed_weights, "SMALL", SMALL**2)
     monkeypatch.setattr(transposed_weights, "LARGE", LARGE**2)
     monkeypatch.setattr(transposed_weights, "MIN_ROWS", 2)
-    monkeypatch.setattr(
-        execution, "add_function", lambda new: (nodes.extend(new.node_def), add(new))
-    )
 
-    def compare(work):
-        results, taken = [], []
-        for off in ("registry", "registry,transposed_weights"):
-            monkeypatch.setenv(switches.VARIABLE, off)
-            with Session(config=ONE_CPU) as session:
-                session.run(v1.global_variables_initializer())
-                results.append(tf.nest.flatten(work(session)))
-            taken.append({node.op for node in nodes} & {"Transpose", "_MklBatchMatMulV2"})
-            nodes.clear()
-        for got, wanted in zip(*results):
-            assert np.shape(got) == np.shape(wanted)
-            np.testing.assert_allclose(got, wanted, rtol=1e-4, atol=1e-5)
-        assert not taken[1]
-        return taken[0]
+    def taken(nodes):
+        return {node.op for node in nodes} & {"Transpose", "_MklBatchMatMulV2"}
 
-    was_v2 = v1.control_flow_v2_enabled()
-    v1.disable_control_flow_v2()
-    yield compare
-    if was_v2:
-        v1.enable_control_flow_v2()
-
-
-def numbers(*shape):
-    return 0.5 * RNG.standard_normal(shape).astype(np.float32)
+    with comparing("transposed_weights", monkeypatch, taken) as compare:
+        yield compare
 
 
 def weight(rows, columns):
     return v1.Variable(numbers(rows, columns), use_resource=False)
-
-
-def looped(step, state, count):
-    return v1.while_loop(lambda i, _: i < count, lambda i, h: (i + 1, step(h)), (0, state))[1]
 
 
 def batches(width):

@@ -32,7 +32,7 @@ class SparseAdam(Pass):
 
 
 def _parts_of_step(draft: Draft, update: tf.Operation, uses: Counter[str]) -> list[tf.Operation]:
-    """The quotient, product, sum and root, if the update is that step and alone needs them."""
+    """The product, sum and root, if the update is that step and alone needs them."""
 
     def comes_from(tensor: tf.Tensor, *types: str) -> bool:
         return tensor.op.type in types and tensor.name not in draft.builder.given
@@ -46,19 +46,17 @@ def _parts_of_step(draft: Draft, update: tf.Operation, uses: Counter[str]) -> li
     (rate, mean), (root, epsilon) = above.op.inputs, below.op.inputs
     if not comes_from(root, "Sqrt") or {rate.shape.rank, epsilon.shape.rank} != {0}:
         return []
-    parts = [step.op, above.op, below.op, root.op]
+    parts = [above.op, below.op, root.op]
     fits = table.shape.is_fully_defined() and all(
         comes_from(average, "ScatterAdd") and average.shape == table.shape
         for average in (mean, root.op.inputs[0])
     )
-    alone = all(uses[part.name] == 1 and not part.control_inputs for part in parts)
+    alone = all(uses[part.name] == 1 and not part.control_inputs for part in (step.op, *parts))
     # An update that this one waits for could change the averages after the parts have read them.
     return parts if fits and alone and not update.control_inputs else []
 
 
-def _step_in_place(
-    node: NodeDef, _: NodeDef, product: NodeDef, total: NodeDef, root: NodeDef
-) -> None:
+def _step_in_place(node: NodeDef, product: NodeDef, total: NodeDef, root: NodeDef) -> None:
     """The parts are left without users, and the runtime drops them."""
     (rate, mean), epsilon, (squares,) = product.input, total.input[1], root.input
     node.op = "ApplyAdagradV2"
