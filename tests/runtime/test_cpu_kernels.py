@@ -166,7 +166,7 @@ def embedding_under_adam(graph, **options):
     """Gives the ids, a factor of the loss, the step, and the op that changes the table."""
     table, ids = v1.Variable(numbers(20, 4), use_resource=False), v1.placeholder(tf.int32, [None])
     scale = v1.placeholder_with_default(1.0, [])
-    loss = scale * tf.reduce_sum(tf.sin(tf.gather(table, ids)))
+    loss = scale * tf.reduce_sum(tf.sin(tf.gather(table, ids, name="rows")))
     step = v1.train.AdamOptimizer(0.1, **options).minimize(loss)
     (update,) = (op for op in graph.get_operations() if op.type == "AssignSub")
     return ids, scale, step, update
@@ -190,11 +190,13 @@ def test_adam_on_an_embedding(used, monkeypatch, graph, locking, spike):
 @pytest.mark.parametrize("use", ["fetched", "fed"])
 def test_adam_whose_step_is_fetched_or_fed(used, monkeypatch, graph, use):
     ids, _, step, update = embedding_under_adam(graph)
-    quotient, given = update.inputs[1], numbers(20, 4)
+    quotient, rows = update.inputs[1], graph.get_tensor_by_name("rows:0")
+    # A fed quotient no longer makes the update wait for the lookup, so the rows are fed too.
+    given = {quotient: numbers(20, 4), rows: numbers(2, 4)} if use == "fed" else {}
 
     def work(session):
         session.run(v1.global_variables_initializer())
-        feeds = {ids: [2, 5], **({quotient: given} if use == "fed" else {})}
+        feeds = {ids: [2, 5], **given}
         return session.run([quotient, step], feeds)[0], session.run(v1.global_variables())
 
     assert_same_without("sparse_adam", monkeypatch, work)
