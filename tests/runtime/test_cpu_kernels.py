@@ -7,10 +7,10 @@ import tensorflow as tf
 from compat.runtime import Session, switches
 from compat.runtime.internals import execution, onednn_kernels
 from compat.runtime.speedups.cpu import onednn, sparse_updates
+from tests.runtime import products
+from tests.runtime.products import ONE_CPU
 
 v1 = tf.compat.v1
-RNG = np.random.default_rng(0)
-ONE_CPU = v1.ConfigProto(device_count={"CPU": 1, "GPU": 0})
 has_onednn = pytest.mark.skipif(not onednn_kernels.exists("MatMul"), reason="not an x86 build")
 
 
@@ -18,6 +18,7 @@ has_onednn = pytest.mark.skipif(not onednn_kernels.exists("MatMul"), reason="not
 def used(monkeypatch, graph):
     """The types of the nodes in the functions that sessions make."""
     types, add = set(), execution.add_function
+    monkeypatch.setattr(products, "RNG", np.random.default_rng(0))  # whichever test ran before
     monkeypatch.setattr(onednn, "is_left_off", lambda: True)
     monkeypatch.setattr(sparse_updates, "MIN_WEIGHTS", 10)
     monkeypatch.setattr(
@@ -27,7 +28,7 @@ def used(monkeypatch, graph):
 
 
 def numbers(*shape):
-    return RNG.standard_normal(shape).astype(np.float32)
+    return products.RNG.standard_normal(shape).astype(np.float32)
 
 
 def assert_same_without(name, monkeypatch, work):
