@@ -7,6 +7,8 @@ costs some 50 microseconds a call. A smaller one that a loop uses is transposed 
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import tensorflow as tf
 
 from compat.runtime import op_traits
@@ -39,13 +41,14 @@ class TransposedWeights(Pass):
         if not products:
             return
         editor, steady = Editor(draft.definition, None), _has_steady_shapes(draft)
+        updated = _updated_before(draft, products)
         for op, node in products.items():
             size, in_loop = op.inputs[1].shape.num_elements(), op.inputs[1].op.type == "Enter"
             if size >= LARGE:
                 # That kernel compiles and keeps code for each shape that it meets.
                 if steady or in_loop or op.outputs[0].shape.is_fully_defined():
                     _as_batched(editor, node)
-            elif in_loop and _stays_the_same(draft, op):
+            elif in_loop and _stays_the_same(draft, op.inputs[1], updated):
                 _transpose_first(editor, node, draft.builder.nodes[op.inputs[1].op])
         editor.finish()
 
@@ -77,22 +80,23 @@ def _as_batched(editor: Editor, node: NodeDef) -> None:
     editor.replace(f"{node.name}:product:0", f"{node.name}:output:0")
 
 
-def _stays_the_same(draft: Draft, product: tf.Operation) -> bool:
-    """A read of a reference variable shares its memory, so an update before the product shows."""
-    weight, given = product.inputs[1], draft.builder.given
-    if weight.name in given or not weight.op.get_attr("is_constant"):
-        return False
-
-    def ops_behind(tensors: list[tf.Tensor]) -> list[tf.Operation]:
-        return needed_ops(tensors, given, draft.request.done)
-
-    updates = (op for op in ops_behind(product.outputs) if op.type in op_traits.REFERENCE_UPDATES)
-    updated = {
+def _updated_before(draft: Draft, products: Iterable[tf.Operation]) -> set[tf.Operation]:
+    """The reference variables whose update one of the products waits for."""
+    results = [op.outputs[0] for op in products]
+    return {
         references.variable_of(op.inputs[index])
-        for op in updates
+        for op in needed_ops(results, draft.builder.given, draft.request.done)
+        if op.type in op_traits.REFERENCE_UPDATES
         for index in op_traits.reference_inputs(op.type)
     }
-    return updated.isdisjoint(ops_behind([weight]))
+
+
+def _stays_the_same(draft: Draft, weight: tf.Tensor, updated: set[tf.Operation]) -> bool:
+    """A read of a reference variable shares its memory, so an update before the product shows."""
+    given = draft.builder.given
+    if weight.name in given or not weight.op.get_attr("is_constant"):
+        return False
+    return updated.isdisjoint(needed_ops([weight], given, draft.request.done))
 
 
 def _transpose_first(editor: Editor, product: NodeDef, enter: NodeDef) -> None:
