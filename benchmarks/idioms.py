@@ -50,6 +50,17 @@ def bag_of_words():
     return fit(loss, tf.train.AdamOptimizer(1e-4), 150, lambda i: {words: xs[i % 8], y: ys[i % 8]})
 
 
+def sentence_cnn():
+    """Windows of three to five words, each as wide as the embedding."""
+    words, y = tf.placeholder(tf.int32, [None, 56]), tf.placeholder(tf.int32, [None])
+    image = tf.nn.embedding_lookup(tf.get_variable("words", [18000, 128]), words)[..., None]
+    found = [tf.layers.conv2d(image, 128, [n, 128], activation=tf.nn.relu) for n in (3, 4, 5)]
+    h = tf.concat([tf.reduce_max(h, [1, 2]) for h in found], 1)
+    loss = tf.losses.sparse_softmax_cross_entropy(y, tf.layers.dense(h, 2))
+    xs, ys = RNG.randint(18000, size=(8, 64, 56)), RNG.randint(2, size=(8, 64))
+    return fit(loss, tf.train.AdamOptimizer(1e-5), 20, lambda i: {words: xs[i % 8], y: ys[i % 8]})
+
+
 def whole_batch():
     """Softmax regression that is fed all of its data at each step."""
     x, y = tf.placeholder(tf.float32, [None, 784]), tf.placeholder(tf.int32, [None])
@@ -78,7 +89,14 @@ def linear_regression():
 
 WORKLOADS = {
     job.__name__: job
-    for job in (training_flag, word_language_model, bag_of_words, whole_batch, linear_regression)
+    for job in (
+        training_flag,
+        word_language_model,
+        bag_of_words,
+        sentence_cnn,
+        whole_batch,
+        linear_regression,
+    )
 }
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ SERVED = {
     "bursts": "linear_regression",
     "inline": "q_learning",
     "large_constants": "encoder",
+    "odd_convolutions": "sentence_cnn",
     "onednn": "lstm_language_model",
     "op_building": "repeated_predict",
     "pipelines": "estimator_mlp",

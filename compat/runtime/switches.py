@@ -20,6 +20,7 @@ Name = Literal[
     "bursts",
     "inline",
     "large_constants",
+    "odd_convolutions",
     "onednn",
     "op_building",
     "pipelines",

@@ -9,7 +9,12 @@ import worker
 
 from compat.runtime.internals.execution import RemoteSession
 from compat.runtime.speedups import tuner
-from compat.runtime.speedups.cpu import shared_weights, sparse_updates, transposed_weights
+from compat.runtime.speedups.cpu import (
+    odd_convolutions,
+    shared_weights,
+    sparse_updates,
+    transposed_weights,
+)
 
 
 def plain_session():
@@ -34,7 +39,12 @@ def transpose_small_weights():
     return mock.patch.multiple(transposed_weights, LARGE=24, SMALL=1, MIN_ROWS=0)
 
 
+def find_small_windows_odd():
+    return mock.patch.multiple(odd_convolutions, WIDE=3, MANY_FILTERS=3)
+
+
 if __name__ == "__main__":
     small_tables = mock.patch.object(sparse_updates, "MIN_WEIGHTS", 1)
-    with hurry(), stack_small_products(), transpose_small_weights(), small_tables:
+    small_products, small_weights = stack_small_products(), transpose_small_weights()
+    with hurry(), small_products, small_weights, small_tables, find_small_windows_odd():
         worker.serve(plain_session if "--plain" in sys.argv else tf.Session)

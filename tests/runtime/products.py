@@ -1,4 +1,4 @@
-"""What the tests of the passes that rewrite matrix products have in common."""
+"""What the tests of the passes that rewrite products and convolutions have in common."""
 
 import contextlib
 

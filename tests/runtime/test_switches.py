@@ -104,6 +104,7 @@ def speed_ups_at_work(patch):
 ELSEWHERE = {
     "background_saves",
     "branches",
+    "odd_convolutions",
     "onednn",
     "op_building",
     "shared_weights",

@@ -29,6 +29,7 @@ class Editor:
             self._by_type[node.op].append(node)
         self._replaced: dict[str, str] = {}
         self._changed = False
+        self._first_added = len(definition.node_def)
 
     def nodes(self, *types: str) -> list[NodeDef]:
         return [node for op_type in types for node in self._by_type.get(op_type, ())]
@@ -86,6 +87,14 @@ class Editor:
         )
         return f"{node.name}:output:0"
 
+    def add_arithmetic(self, beside: NodeDef, shape: str, **steps: ArrayLike) -> str:
+        """What comes of a shape from `add` after each op in turn, with its constant."""
+        result = shape
+        for op, numbers in steps.items():
+            operand = self.add_constant(beside, numbers, tf.int32, shape)
+            result = self.add(beside, op, result, operand, output="z", T=tf.int32)
+        return result
+
     def last_added(self) -> NodeDef:
         return self._definition.node_def[-1]
 
@@ -132,11 +141,12 @@ class Editor:
         return node
 
     def _reconnect(self) -> None:
-        for node in self._definition.node_def:
+        for position, node in enumerate(self._definition.node_def):
+            added = position >= self._first_added
             for index, tensor in enumerate(node.input):
-                # What was added beside a node goes on reading that node.
-                if tensor in self._replaced and not node.name.startswith(
-                    f"{tensor.partition(':')[0]}/compat_"
+                # What this editor added beside a node goes on reading that node.
+                if tensor in self._replaced and not (
+                    added and node.name.startswith(f"{tensor.partition(':')[0]}/compat_")
                 ):
                     node.input[index] = self._replaced[tensor]
         results = self._definition.ret

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import numpy as np
 import tensorflow as tf
-from numpy.typing import ArrayLike
 
 from compat.runtime.internals import onednn_kernels
 from compat.runtime.repairs.editing import Editor, NodeDef, dtype_of, text
@@ -59,22 +58,13 @@ def _lacking(editor: Editor, node: NodeDef, shape: str, rank: int, images: int) 
     return editor.add(node, "Sub", wanted, had, output="z", T=tf.int32)
 
 
-def _computed(editor: Editor, node: NodeDef, shape: str, **steps: ArrayLike) -> str:
-    """What comes of a shape after each op in turn, with its constant."""
-    result = shape
-    for op, numbers in steps.items():
-        operand = editor.add_constant(node, numbers, tf.int32, shape)
-        result = editor.add(node, op, result, operand, output="z", T=tf.int32)
-    return result
-
-
 def _convolve_two_at_least(editor: Editor, node: NodeDef) -> None:
     """Pads the batch, and drops the results of the padding."""
     shape = editor.add_shape(node, node.input[0])
     lacking = _lacking(editor, node, shape, 4, images=2)
     node.input[0] = editor.add(node, "Pad", node.input[0], lacking, Tpaddings=tf.int32)
     editor.fence_input(node)
-    size = _computed(editor, node, shape, Mul=[1, 0, 0, 0], AddV2=[0, -1, -1, -1])
+    size = editor.add_arithmetic(node, shape, Mul=[1, 0, 0, 0], AddV2=[0, -1, -1, -1])
     start, result = editor.add_constant(node, [0] * 4, tf.int32, shape), f"{node.name}:output:0"
     editor.replace(result, editor.add(node, "Slice", result, start, size, Index=tf.int32))
 
@@ -94,7 +84,7 @@ def _restore_shape(editor: Editor, node: NodeDef, kernel: list[int]) -> None:
     margin[channels] = kernel[-1] * (kernel[-2] if node.op == "DepthwiseConv2dNative" else 1)
 
     start = editor.add_shape(node, node.input[0])
-    shape = _computed(editor, node, start, Mul=kept, AddV2=margin, FloorDiv=strides)
+    shape = editor.add_arithmetic(node, start, Mul=kept, AddV2=margin, FloorDiv=strides)
     # A bias is fused with the convolution, and it is worth keeping so.
     result = f"{node.name}:output:0"
     users = editor.users(result)

@@ -7,12 +7,14 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from compat.runtime import configuration, switches
+from compat.runtime.internals import execution
 from compat.runtime.lowering.passes import Pass
 from compat.runtime.speedups import registry
 from compat.runtime.speedups.batch_sizes import BatchSizes
 from compat.runtime.speedups.branches.dispatch import Branches
 from compat.runtime.speedups.constants import LargeConstants
 from compat.runtime.speedups.cpu import onednn, transposed_weights
+from compat.runtime.speedups.cpu.odd_convolutions import OddConvolutions
 from compat.runtime.speedups.cpu.shared_weights import SharedWeights
 from compat.runtime.speedups.cpu.sparse_adam import SparseAdam
 from compat.runtime.speedups.cpu.sparse_updates import SparseUpdates
@@ -52,6 +54,7 @@ def passes(
     plain_cpu = all(":CPU:" in device for device in placer.devices) and plain_floats and not xla
     converts = serial or (known and xla)
     transposes = plain_cpu and transposed_weights.is_of_use()
+    meets_onednn = plain_cpu and (execution.uses_onednn() or onednn.is_left_off())
     rows: list[tuple[switches.Name, bool, Callable[[], Pass]]] = [
         ("large_constants", True, lambda: LargeConstants(placer)),
         ("quick_setup", True, QuickSetup),
@@ -62,6 +65,7 @@ def passes(
         ("shared_feeds", True, SharedFeeds),
         ("sparse_updates", plain_cpu and known, SparseUpdates),
         ("sparse_adam", plain_cpu, SparseAdam),
+        ("odd_convolutions", meets_onednn, OddConvolutions),
         ("onednn", plain_cpu and onednn.is_left_off(), onednn.OneDnn),
         ("shared_weights", plain_cpu, SharedWeights),
         ("transposed_weights", transposes, transposed_weights.TransposedWeights),

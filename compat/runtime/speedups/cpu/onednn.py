@@ -16,7 +16,7 @@ import tensorflow as tf
 from compat.runtime.internals import execution, onednn_kernels
 from compat.runtime.lowering.passes import Draft, Pass
 from compat.runtime.repairs import small_batches
-from compat.runtime.repairs.editing import Editor
+from compat.runtime.repairs.editing import Editor, text
 from compat.runtime.state.functions import NodeDef
 
 _FLOAT = tf.float32.as_datatype_enum
@@ -56,6 +56,8 @@ class OneDnn(Pass):
 
 def _suits(node: NodeDef, op: tf.Operation) -> bool:
     if node.op not in _CONDITIONS or node.attr["T"].type != _FLOAT:
+        return False
+    if text(node, "padding") == "EXPLICIT":
         return False
     return onednn_kernels.exists(node.op) and _CONDITIONS[node.op](op)
 
@@ -101,7 +103,7 @@ def _batched_product(op: tf.Operation) -> bool:
 
 
 def _convolution(op: tf.Operation) -> bool:
-    """True for the everyday kind: not dilated, grouped or padded by hand."""
+    """True for the everyday kind: not dilated or grouped."""
     kernel = (op.outputs[0] if op.type == "Conv2DBackpropFilter" else op.inputs[1]).shape
     image = (op.outputs[0] if op.type == "Conv2DBackpropInput" else op.inputs[0]).shape
     if not kernel.is_fully_defined() or not kernel.num_elements() or image.rank != 4:
@@ -111,7 +113,6 @@ def _convolution(op: tf.Operation) -> bool:
     fits = op.get_attr("padding") == b"SAME" or _is_at_least(image[1:3], kernel.as_list())
     return fits and (
         op.get_attr("data_format") == b"NHWC"
-        and op.get_attr("padding") != b"EXPLICIT"
         and set(op.get_attr("dilations")) == {1}
         and image.as_list()[3] == kernel.as_list()[2]
         and all(size >= stride for size, stride in zip(kernel.as_list(), strides))
@@ -139,7 +140,7 @@ def _pooling(op: tf.Operation) -> bool:
     """True where every image is sure to hold a window, and the graph says what was pooled."""
     window, strides, padding = map(op.get_attr, ("ksize", "strides", "padding"))
     image = op.inputs[0].shape
-    if op.get_attr("data_format") != b"NHWC" or image.rank != 4 or padding == b"EXPLICIT":
+    if op.get_attr("data_format") != b"NHWC" or image.rank != 4:
         return False
     least = window[1:] if padding == b"VALID" else [1, 1, 1]
     return (
