@@ -14,15 +14,12 @@ pytestmark = pytest.mark.skipif(not onednn_kernels.exists("Conv2D"), reason="not
 
 
 def signs(nodes):
-    found, by_name = set(), {node.name: node for node in nodes}
-    for node in nodes:
-        if "Conv" not in node.op:
-            continue
+    found = set()
+    for node in (node for node in nodes if "Conv" in node.op):
         kind = node.op.removeprefix("_MklNative")
-        source = by_name.get(node.input[0].partition(":")[0])
-        if any(name.startswith(f"{node.name}/compat_Gather") for name in by_name):
+        if node.input[1].startswith(f"{node.name}/compat_"):  # its filter has another shape
             found.add(f"{kind} flat")
-        if "Filter" in kind and source and source.name.startswith(f"{node.name}/compat_Pad"):
+        if "Filter" in kind and node.input[0].startswith(f"{node.name}/compat_Pad"):
             found.add(f"{kind} padded")
         if node.attr["padding"].s == b"EXPLICIT":
             assert kind == node.op
@@ -47,9 +44,8 @@ def changes(monkeypatch, graph, avx512):
 def convolving(shape, window, filters, stride, padding, heights=(9, 10)):
     """Work that takes a layer and its gradients, on batches of no, one and several images."""
     x, kernel = v1.placeholder(tf.float32, shape), numbers(*window, shape[-1], filters) / 4
-    w, convolve = tf.constant(kernel), tf.nn.conv2d if len(window) == 2 else tf.nn.conv3d
-    y = convolve(x, w, [1, *[stride] * len(window), 1], padding)
-    y = tf.nn.bias_add(y, numbers(filters))
+    w = tf.constant(kernel)
+    y = tf.nn.bias_add(tf.nn.conv2d(x, w, stride, padding), numbers(filters))
     fetches = [y, *tf.gradients(tf.sin(y) / 8, [x, w])]
     sizes = [[size or height for size in shape[1:]] for height in heights]
     rows = [shape[0]] if shape[0] else [0, 1, 3]
@@ -99,13 +95,6 @@ def test_image_lower_than_its_window(changes, avx512, height, stride):
 def test_gradient_of_few_channels(changes, window, stride, padding):
     work = convolving([None, 8, 9, 1], [window, window], 32, stride, padding)
     assert changes(work) == {"Conv2DBackpropInput ordinary"}
-
-
-@pytest.mark.parametrize(("depth", "stride"), [(2, 1), (5, 1), (6, 2)])
-def test_three_dimensions(changes, avx512, depth, stride):
-    crawls = execution.uses_onednn() and (depth < 3 or not avx512)
-    work = convolving([2, depth, 4, 5, 2], [3, 3, 2], 3, stride, "SAME")
-    assert changes(work) == ({"Conv3DBackpropFilterV2 padded"} if crawls else set())
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,8 @@ from compat.runtime.repairs import (
     padding,
     small_batches,
     softmax,
+    ties,
+    windows,
 )
 from compat.runtime.repairs.editing import Editor
 from compat.runtime.repairs.nan_rules import use_tf1_nan_rules
@@ -33,6 +35,7 @@ _FOR_ONEDNN = (
     padding,
     softmax,
     small_batches,
+    ties,
 )
 
 
@@ -45,6 +48,7 @@ def repair(definition: FunctionDef, graph: tf.Graph | None = None) -> bool:
     """
     editor = Editor(definition, graph)
     nan_rules.repair(editor)
+    windows.repair(editor)
     for kind in _FOR_ONEDNN if execution.uses_onednn() else ():
         kind.repair(editor)
     return editor.finish()

@@ -95,6 +95,14 @@ class Editor:
             result = self.add(beside, op, result, operand, output="z", T=tf.int32)
         return result
 
+    def add_picked(self, beside: NodeDef, shape: str, order: ArrayLike) -> str:
+        """The elements at these indices of a shape from `add`."""
+        node = self._new(
+            beside, "Gather", (shape, self.add_constant(beside, order, tf.int32, shape))
+        )
+        node.attr["Tparams"].type = node.attr["Tindices"].type = tf.int32.as_datatype_enum
+        return f"{node.name}:output:0"
+
     def last_added(self) -> NodeDef:
         return self._definition.node_def[-1]
 
@@ -168,6 +176,11 @@ class Editor:
 
 def dtype_of(node: NodeDef) -> tf.DType:
     return tf.as_dtype(node.attr["T"].type)
+
+
+def runs_on_cpu(node: NodeDef) -> bool:
+    """Whether it is sure to."""
+    return "CPU" in node.device.upper() or not tf.config.list_logical_devices("GPU")
 
 
 def text(node: NodeDef, attribute: str, default: str = "") -> str:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from compat.runtime.repairs.editing import Editor, NodeDef, text
+from compat.runtime.repairs import windows
+from compat.runtime.repairs.editing import Editor, NodeDef, runs_on_cpu, text
 
 
 def repair(editor: Editor) -> None:
@@ -17,6 +18,10 @@ def repair(editor: Editor) -> None:
     # Merged with the gradient of the bias, it fails on an empty batch.
     for node in editor.floating("BiasAddGrad") if gradients else ():
         editor.fence_input(node)
+    # Where it must pad the depth, the kernel for AVX-512 can give garbage, and the one for AVX2 is
+    # a reference loop.
+    for node in filter(runs_on_cpu, editor.floating("Conv3DBackpropFilterV2")):
+        windows.pad_first(editor, node)
 
 
 def _may_be_strided_pointwise(editor: Editor, node: NodeDef) -> bool:

@@ -24,6 +24,10 @@ def use_tf1_nan_rules() -> None:
     _in_force = True
 
 
+def are_in_force() -> bool:
+    return _in_force
+
+
 def repair(editor: Editor) -> None:
     if not _in_force:
         return

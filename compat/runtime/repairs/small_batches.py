@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from compat.runtime.internals import onednn_kernels
-from compat.runtime.repairs.editing import Editor, NodeDef, dtype_of, text
+from compat.runtime.repairs.editing import Editor, NodeDef, dtype_of, runs_on_cpu, text
 
 _POOLS = {"MaxPoolGrad": "MaxPool", "MaxPool3DGrad": "MaxPool3D"}
 
@@ -24,7 +24,8 @@ def repair(editor: Editor) -> None:
 def guard(editor: Editor, node: NodeDef) -> None:
     """Repairs one node."""
     shape = editor.shape(node)
-    if not _on_cpu(node):
+    # On a GPU, these additions would make Grappler transpose the images around each layer.
+    if not runs_on_cpu(node):
         return
     if node.op == "Conv2D" and _may_crawl(editor, node):
         _convolve_two_at_least(editor, node)
@@ -34,11 +35,6 @@ def guard(editor: Editor, node: NodeDef) -> None:
         _pool_one_at_least(editor, node)
     elif (kernel := editor.input_shape(node, 1)).is_fully_defined():
         _restore_shape(editor, node, kernel.as_list())
-
-
-def _on_cpu(node: NodeDef) -> bool:
-    """On a GPU, these additions would make Grappler transpose the images around each layer."""
-    return "CPU" in node.device.upper() or not tf.config.list_logical_devices("GPU")
 
 
 def _may_crawl(editor: Editor, node: NodeDef) -> bool:

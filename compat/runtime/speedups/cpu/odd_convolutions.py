@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import tensorflow as tf
 
 from compat.runtime import op_traits
-from compat.runtime.internals import execution, onednn_kernels
+from compat.runtime.internals import onednn_kernels
 from compat.runtime.lowering.passes import Draft, Pass
+from compat.runtime.repairs import windows
 from compat.runtime.repairs.editing import Editor, NodeDef, dtype_of, text
 
 # From this width of a window on, the filter's gradient is computed by a reference loop.
@@ -23,12 +24,8 @@ MANY_FILTERS = 32
 
 # Which input is the image, and which the filter. A gradient is given the shape of its own.
 _IMAGE, _FILTER, _GRADIENT = range(3)
-_OF_IMAGE, _OF_FILTER, _OF_3D_FILTER = (
-    "Conv2DBackpropInput",
-    "Conv2DBackpropFilter",
-    "Conv3DBackpropFilterV2",
-)
-_TYPES = {"Conv2D", _OF_IMAGE, _OF_FILTER, _OF_3D_FILTER}
+_OF_IMAGE, _OF_FILTER = "Conv2DBackpropInput", "Conv2DBackpropFilter"
+_TYPES = {"Conv2D", _OF_IMAGE, _OF_FILTER}
 
 
 @dataclass(frozen=True)
@@ -41,9 +38,6 @@ class _Geometry:
     channels: int
     filters: int
     padded: bool
-
-    def may_be_short(self, axis: int) -> bool:
-        return self.padded and (self.image[axis] or 1) < self.window[axis]
 
 
 class OddConvolutions(Pass):
@@ -60,8 +54,6 @@ class OddConvolutions(Pass):
                 _mend_image_gradient(node, geometry)
             elif node.op == _OF_FILTER:
                 _mend_filter_gradient(editor, node, geometry)
-            elif node.op == _OF_3D_FILTER:
-                _mend_3d_filter_gradient(editor, node, geometry)
         editor.finish()
 
 
@@ -72,16 +64,16 @@ def _geometry(op: tf.Operation, node: NodeDef) -> _Geometry | None:
         if image.num_elements() != 4:  # it may be given the height and the width alone
             return None
         image = op.outputs[0].shape
-    elif op.type != "Conv2D":
+    elif op.type == _OF_FILTER:
         kernel = op.outputs[0].shape
-    plain = dtype_of(node) == tf.float32 and op.get_attr("data_format").endswith(b"C")
+    plain = dtype_of(node) == tf.float32 and op.get_attr("data_format") == b"NHWC"
     if not plain or set(op.get_attr("dilations")) != {1} or text(node, "padding") == "EXPLICIT":
         return None
     # A reference is read when the op runs, and a node put before it would read it sooner.
     if not kernel.num_elements() or any(map(op_traits.is_reference, op.inputs)):
         return None
     *window, channels, filters = kernel.as_list()
-    _, *sizes, depth = image.with_rank(kernel.rank).as_list()
+    _, *sizes, depth = image.with_rank(4).as_list()
     if depth != channels:
         return None
     strides, padded = op.get_attr("strides")[1:-1], text(node, "padding") == "SAME"
@@ -90,8 +82,6 @@ def _geometry(op: tf.Operation, node: NodeDef) -> _Geometry | None:
 
 def _slides_down_alone(geometry: _Geometry) -> bool:
     """Whether the window is as wide as the image, as it is over the words of a sentence."""
-    if len(geometry.window) != 2:
-        return False
     height, width = geometry.window
     # The kernels go wrong for a window of one element that skips some.
     if geometry.image[1] != width or height < geometry.strides[0]:
@@ -109,10 +99,7 @@ def _lay_flat(editor: Editor, node: NodeDef, geometry: _Geometry) -> _Geometry:
         return editor.add(node, "Reshape", tensor, shape, Tshape=tf.int32)
 
     def as_row(shape: str, channels: int) -> str:
-        order = editor.add_constant(node, [0, 0, 1, 0], tf.int32, sizes)
-        types = {"Tparams": tf.int32, "Tindices": tf.int32}
-        picked = editor.add(node, "Gather", shape, order, **types)
-        del editor.last_added().attr["T"]
+        picked = editor.add_picked(node, shape, [0, 0, 1, 0])
         return editor.add_arithmetic(node, picked, Mul=[1, 0, 1, 0], AddV2=[0, 1, 0, channels])
 
     if node.op == _OF_IMAGE:
@@ -155,38 +142,13 @@ def _mend_image_gradient(node: NodeDef, geometry: _Geometry) -> None:
 
 def _mend_filter_gradient(editor: Editor, node: NodeDef, geometry: _Geometry) -> None:
     if geometry.window[1] >= WIDE:
-        _pad_first(editor, node, geometry)
+        windows.pad_first(editor, node)
         _spell_out(node, [0] * 4)
-    elif geometry.may_be_short(0) and not onednn_kernels.has_avx512():
-        _pad_first(editor, node, geometry)
-
-
-def _mend_3d_filter_gradient(editor: Editor, node: NodeDef, geometry: _Geometry) -> None:
-    if onednn_kernels.has_avx512():
-        crawls = geometry.may_be_short(0)
-    else:
-        crawls = geometry.window[0] > 1 or geometry.may_be_short(1)
-    if crawls and execution.uses_onednn():
-        _pad_first(editor, node, geometry)
+    elif (geometry.image[0] or 1) < geometry.window[0] and not onednn_kernels.has_avx512():
+        # The reference loop also gets an image lower than its window, as at a deep network's end.
+        windows.pad_first(editor, node)
 
 
 def _spell_out(node: NodeDef, amounts: list[int]) -> None:
     node.attr["padding"].s = b"EXPLICIT"
     node.attr["explicit_paddings"].list.i[:] = [0, 0, *amounts, 0, 0]
-
-
-def _pad_first(editor: Editor, node: NodeDef, geometry: _Geometry) -> None:
-    """Pads the image for a filter's gradient. The copy is made only once that can be computed."""
-    if not geometry.padded:
-        return
-    image, rank = node.input[_IMAGE], len(geometry.window) + 2
-    overlap = [window - stride for window, stride in zip(geometry.window, geometry.strides)]
-    positions = editor.add_shape(node, node.input[_GRADIENT])
-    steps = {"Mul": [0, *geometry.strides, 0], "AddV2": [0, *overlap, 0]}
-    needed = editor.add_arithmetic(node, positions, **steps)
-    lacking = editor.add(node, "Sub", needed, editor.add_shape(node, image), output="z", T=tf.int32)
-    column = editor.add_constant(node, [rank, 1], tf.int32, positions)
-    totals = editor.add(node, "Reshape", lacking, column, T=tf.int32, Tshape=tf.int32)
-    amounts = editor.add_arithmetic(node, totals, Maximum=0, AddV2=[0, 1], FloorDiv=2)
-    node.input[_IMAGE] = editor.add(node, "Pad", image, amounts, Tpaddings=tf.int32)
-    node.attr["padding"].s = b"VALID"
