@@ -34,6 +34,8 @@ def is_seeded(node: tf.compat.v1.NodeDef) -> bool:
     attrs = node.attr
     if "seed2" not in attrs or "seed" not in attrs or "Queue" in node.op:
         return False  # a shuffling queue keeps its generator with the queue
+    if node.op in ("FractionalMaxPool", "FractionalAvgPool"):
+        return False  # these start from their seeds at every run
     return bool(attrs["seed"].i or attrs["seed2"].i)
 
 

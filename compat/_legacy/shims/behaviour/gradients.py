@@ -15,6 +15,8 @@ def registered(today: _Lookup) -> _Lookup:
 
     @functools.wraps(today)
     def lookup(registry: object, name: str) -> _Gradient:
+        if name in ("SparseSegmentSumGrad", "SparseSegmentSumGradV2"):
+            return _summed_again
         found = today(registry, name)
         if name in ("DynamicStitch", "ParallelDynamicStitch"):
             return _for_every_piece
@@ -32,6 +34,15 @@ def _for_every_piece(op: tf.Operation, gradient: tf.Tensor) -> _Gradients:
     count = len(op.inputs) // 2
     whole = tf.convert_to_tensor(gradient)
     return [None] * count + [tf.gather(whole, places) for places in op.inputs[:count]]
+
+
+def _summed_again(op: tf.Operation, gradient: tf.Tensor, *of_ids: object) -> _Gradients:
+    """A sparse lookup's gradient was made of ordinary ops, and so had a gradient of its own."""
+    sums, rows, segments, _ = op.inputs
+    if of_ids:  # the op gave only the rows that were looked up, in order
+        rows = tf.searchsorted(op.outputs[1], rows)
+    whole, count = tf.convert_to_tensor(gradient), tf.shape(sums)[0]
+    return [tf.sparse.segment_sum(whole, rows, segments, num_segments=count), None, None, None]
 
 
 def _by_its_kernel(op: tf.Operation, gradient: tf.Tensor) -> _Gradients:
