@@ -24,7 +24,8 @@ SUITES = {
     "models": "resnet encoder lstm_language_model click_model q_learning greedy_decoding",
     "workloads": "session_run monitored_mlp estimator_mlp estimator_wide estimator_transformer "
     "estimator_cnn train_evaluate_cycles repeated_predict",
-    "idioms": "training_flag word_language_model bag_of_words whole_batch linear_regression",
+    "idioms": "training_flag word_language_model bag_of_words sentence_cnn whole_batch "
+    "linear_regression",
 }
 SUITE_OF = {name: suite for suite, names in SUITES.items() for name in names.split()}
 WITHOUT_ESTIMATOR = {

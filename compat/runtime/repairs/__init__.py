@@ -1,7 +1,8 @@
 """Keeps today's TensorFlow from computing something other than what a graph says.
 
 Grappler and the oneDNN layout pass rewrite a function after it has left us, and some of their
-rewrites are wrong. Each module here prevents one kind. These are not speed-ups: they always run.
+rewrites are wrong, as are some kernels. Each module here prevents one kind of fault. These are not
+speed-ups: they always run.
 """
 
 from __future__ import annotations
