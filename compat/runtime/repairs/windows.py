@@ -9,15 +9,13 @@ from __future__ import annotations
 import numpy as np
 import tensorflow as tf
 
-from compat.runtime.repairs.editing import Editor, NodeDef, runs_on_cpu, text
+from compat.runtime.repairs.editing import Editor, NodeDef, text
 
 _WINDOW_ATTRIBUTES = {"MaxPool3D": "ksize", "AvgPool3D": "ksize", "ExtractVolumePatches": "ksizes"}
 
 
 def repair(editor: Editor) -> None:
     for node in editor.nodes("Conv3D", *_WINDOW_ATTRIBUTES):
-        if not (runs_on_cpu(node) or node.op == "ExtractVolumePatches"):  # the rest are cuDNN's
-            continue
         # An amount of -1 is halved to 0, so a window must be able to skip two elements.
         if text(node, "padding") == "SAME" and max(node.attr["strides"].list.i) > 2:
             _crop_first(editor, node)
