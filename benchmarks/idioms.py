@@ -61,6 +61,17 @@ def sentence_cnn():
     return fit(loss, tf.train.AdamOptimizer(1e-5), 20, lambda i: {words: xs[i % 8], y: ys[i % 8]})
 
 
+def wide_layers():
+    """A plain network whose widths are powers of two."""
+    x, y = tf.placeholder(tf.float32, [None, 784]), tf.placeholder(tf.int32, [None])
+    h = x
+    for units in (1024, 1024, 256):
+        h = tf.layers.dense(h, units, tf.nn.relu)
+    loss = tf.losses.sparse_softmax_cross_entropy(y, tf.layers.dense(h, 10))
+    data = {x: RNG.rand(128, 784).astype(np.float32), y: RNG.randint(10, size=128)}
+    return fit(loss, tf.train.GradientDescentOptimizer(1e-4), 400, lambda _: data)
+
+
 def whole_batch():
     """Softmax regression that is fed all of its data at each step."""
     x, y = tf.placeholder(tf.float32, [None, 784]), tf.placeholder(tf.int32, [None])
@@ -94,6 +105,7 @@ WORKLOADS = {
         word_language_model,
         bag_of_words,
         sentence_cnn,
+        wide_layers,
         whole_batch,
         linear_regression,
     )

@@ -24,6 +24,7 @@ SERVED = {
     "quick_setup": "repeated_predict",
     "references": "q_learning",
     "registry": "repeated_predict",
+    "round_widths": "wide_layers",
     "shared_feeds": "whole_batch",
     "shared_weights": "word_language_model",
     "sleeping_hooks": "estimator_mlp",

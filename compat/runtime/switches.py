@@ -29,6 +29,7 @@ Name = Literal[
     "references",
     "registry",
     "replay",
+    "round_widths",
     "shared_feeds",
     "shared_weights",
     "sleeping_hooks",

@@ -11,6 +11,7 @@ from compat.runtime.internals.execution import RemoteSession
 from compat.runtime.speedups import tuner
 from compat.runtime.speedups.cpu import (
     odd_convolutions,
+    round_widths,
     shared_weights,
     sparse_updates,
     transposed_weights,
@@ -43,8 +44,13 @@ def find_small_windows_odd():
     return mock.patch.multiple(odd_convolutions, WIDE=3, MANY_FILTERS=3)
 
 
+def find_small_widths_round():
+    return mock.patch.multiple(round_widths, ROUND=2, MIN_WEIGHTS=1, MIN_ROWS=0)
+
+
 if __name__ == "__main__":
     small_tables = mock.patch.object(sparse_updates, "MIN_WEIGHTS", 1)
     small_products, small_weights = stack_small_products(), transpose_small_weights()
-    with hurry(), small_products, small_weights, small_tables, find_small_windows_odd():
+    small_windows, small_widths = find_small_windows_odd(), find_small_widths_round()
+    with hurry(), small_products, small_weights, small_tables, small_windows, small_widths:
         worker.serve(plain_session if "--plain" in sys.argv else tf.Session)

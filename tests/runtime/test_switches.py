@@ -107,6 +107,7 @@ ELSEWHERE = {
     "odd_convolutions",
     "onednn",
     "op_building",
+    "round_widths",
     "shared_weights",
     "sparse_adam",
     "sparse_updates",

@@ -13,14 +13,15 @@ _LABEL = "MklNameChangeOp"
 _PRODUCTS = ("MatMul", "BatchMatMulV2")
 
 
-def _twin(op_type: str) -> str:
+def twin(op_type: str) -> str:
+    """The op under which oneDNN has its kernel for an ordinary one."""
     return ("_Mkl" if op_type in _PRODUCTS else "_MklNative") + op_type
 
 
 @functools.cache
 def exists(op_type: str) -> bool:
     """Whether this build has a oneDNN kernel that takes the ordinary op's inputs."""
-    found = execution.kernels_of(_twin(op_type))
+    found = execution.kernels_of(twin(op_type))
     return any(kernel.label == _LABEL for kernel in found.kernel)
 
 
@@ -33,5 +34,5 @@ def has_avx512() -> bool:
 
 def choose(node: tf.compat.v1.NodeDef) -> None:
     """Gives an ordinary node that kernel."""
-    node.op = _twin(node.op)
+    node.op = twin(node.op)
     node.attr["_kernel"].s = _LABEL.encode()

@@ -13,7 +13,7 @@ from compat.runtime.speedups import registry
 from compat.runtime.speedups.batch_sizes import BatchSizes
 from compat.runtime.speedups.branches.dispatch import Branches
 from compat.runtime.speedups.constants import LargeConstants
-from compat.runtime.speedups.cpu import onednn, transposed_weights
+from compat.runtime.speedups.cpu import onednn, round_widths, transposed_weights
 from compat.runtime.speedups.cpu.odd_convolutions import OddConvolutions
 from compat.runtime.speedups.cpu.shared_weights import SharedWeights
 from compat.runtime.speedups.cpu.sparse_adam import SparseAdam
@@ -69,6 +69,7 @@ def passes(
         ("onednn", plain_cpu and onednn.is_left_off(), onednn.OneDnn),
         ("shared_weights", plain_cpu, SharedWeights),
         ("transposed_weights", transposes, transposed_weights.TransposedWeights),
+        ("round_widths", meets_onednn and round_widths.is_of_use(), round_widths.RoundWidths),
         ("branches", serial, lambda: Branches(state)),
         ("inline", True, lambda: Inline(state, possible=serial)),
     ]

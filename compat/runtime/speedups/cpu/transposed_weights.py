@@ -1,8 +1,8 @@
 """Keeps `dy @ w.T`, the gradient of a layer's input, from oneDNN's slowest way of multiplying.
 
 With AVX-512 and a batch of everyday size, that product takes up to four times as long as the
-layer's own. A large weight goes to the kernel of batched products, which has no such weakness but
-costs some 50 microseconds a call. A smaller one that a loop uses is transposed once, before it.
+layer's own. A large weight goes to the kernel of batched products, which has no such weakness.
+A smaller one that a loop uses is transposed once, before it.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from compat.runtime.lowering.passes import Draft, Pass
 from compat.runtime.lowering.pruning import needed_ops
 from compat.runtime.repairs.editing import Editor, NodeDef
 from compat.runtime.speedups import references
+from compat.runtime.speedups.cpu import batched_kernel
 
 # Numbers of elements in a weight.
 LARGE = 250_000
@@ -40,44 +41,25 @@ class TransposedWeights(Pass):
         products = {op: node for op, node in draft.builder.nodes.items() if _is_slow(op, node)}
         if not products:
             return
-        editor, steady = Editor(draft.definition, None), _has_steady_shapes(draft)
+        editor, steady = Editor(draft.definition, None), batched_kernel.has_steady_shapes(draft)
         updated = _updated_before(draft, products)
         for op, node in products.items():
             size, in_loop = op.inputs[1].shape.num_elements(), op.inputs[1].op.type == "Enter"
             if size >= LARGE:
-                # That kernel compiles and keeps code for each shape that it meets.
                 if steady or in_loop or op.outputs[0].shape.is_fully_defined():
-                    _as_batched(editor, node)
+                    batched_kernel.choose(editor, node)
             elif in_loop and _stays_the_same(draft, op.inputs[1], updated):
                 _transpose_first(editor, node, draft.builder.nodes[op.inputs[1].op])
         editor.finish()
 
 
 def _is_slow(op: tf.Operation, node: NodeDef) -> bool:
-    if node.op != "MatMul" or op.get_attr("T") != tf.float32:
-        return False
-    if op.inputs[0].shape.rank != 2 or op.inputs[1].shape.rank != 2:
+    if node.op != "MatMul" or not batched_kernel.is_of_matrices(op):
         return False
     if op.get_attr("transpose_a") or not op.get_attr("transpose_b"):
         return False
     rows = op.outputs[0].shape.as_list()[0]
     return (op.inputs[1].shape.num_elements() or 0) >= SMALL and (rows is None or rows >= MIN_ROWS)
-
-
-def _has_steady_shapes(draft: Draft) -> bool:
-    """Whether nothing but the batch size of what comes in is left open."""
-    reads = (op for op in draft.builder.ops if op.type in op_traits.INPUT_READS)
-    given = [*draft.request.feeds, *(tensor for op in reads for tensor in op.outputs)]
-    return all(t.shape.rank in (None, 0) or t.shape[1:].is_fully_defined() for t in given)
-
-
-def _as_batched(editor: Editor, node: NodeDef) -> None:
-    node.op = "BatchMatMulV2"
-    node.ClearField("attr")
-    node.attr["T"].type = tf.float32.as_datatype_enum
-    node.attr["adj_x"].b, node.attr["adj_y"].b = False, True
-    onednn_kernels.choose(node)
-    editor.replace(f"{node.name}:product:0", f"{node.name}:output:0")
 
 
 def _updated_before(draft: Draft, products: Iterable[tf.Operation]) -> set[tf.Operation]:
