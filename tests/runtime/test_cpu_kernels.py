@@ -112,14 +112,24 @@ def test_what_may_be_one_image_keeps_the_ordinary_convolution(used, batch):
 
 @has_onednn
 def test_batch_norm_of_few_values(used, monkeypatch):
-    x = v1.placeholder(tf.float32, [None, None, None, 3])
-    scale, offset = tf.constant(numbers(3)), tf.constant(numbers(3))
+    x = v1.placeholder(tf.float32, [None, None, None, 8])
+    scale, offset = tf.constant(numbers(8)), tf.constant(numbers(8))
     y, mean, variance = v1.nn.fused_batch_norm(x, scale, offset)
     fetches = [with_gradients(y, x, scale, offset), mean, variance]
-    batches = [numbers(*shape, 3) for shape in ((4, 5, 5), (1, 1, 1), (2, 1, 1), (0, 2, 2))]
-    batches.append(np.where([False, True, False], np.nan, batches[0]))
+    batches = [numbers(*shape, 8) for shape in ((4, 5, 5), (1, 1, 1), (2, 1, 1), (0, 2, 2))]
+    batches.append(np.where(np.arange(8) == 1, np.nan, batches[0]))
     assert_same_without("onednn", monkeypatch, lambda s: [s.run(fetches, {x: b}) for b in batches])
     assert {"_MklNativeFusedBatchNormV3", "_MklNativeFusedBatchNormGradV3"} <= used
+
+
+@has_onednn
+@pytest.mark.parametrize("shape", [[4, 5, 5, 20], [4, 1, 1, 8], [4, 5, 5, None]])
+def test_batch_norm_keeps_the_ordinary_kernel_where_that_is_faster(used, shape):
+    x, given = v1.placeholder(tf.float32, shape), numbers(*(size or 8 for size in shape))
+    ones = tf.ones(given.shape[-1:])
+    with Session(config=ONE_CPU) as session:
+        session.run(with_gradients(v1.nn.fused_batch_norm(x, ones, ones)[0], x), {x: given})
+    assert {op for op in used if "BatchNorm" in op} == {"FusedBatchNormV3", "FusedBatchNormGradV3"}
 
 
 @has_onednn

@@ -20,6 +20,7 @@ from compat.runtime.repairs.editing import Editor, text
 from compat.runtime.state.functions import NodeDef
 
 _FLOAT = tf.float32.as_datatype_enum
+_VECTOR = 8  # floats, with AVX2
 
 
 def is_left_off() -> bool:
@@ -129,11 +130,12 @@ def _is_at_least(shape: tf.TensorShape, sizes: list[int]) -> bool:
 
 
 def _batch_norm(op: tf.Operation) -> bool:
-    return (
-        op.get_attr("is_training")
-        and op.get_attr("data_format") == b"NHWC"
-        and op.inputs[0].shape.rank == 4
-    )
+    """The kernel loses unless the channels fill whole vectors, and an image has several pixels."""
+    image = op.inputs[0 if op.type == "FusedBatchNormV3" else 1].shape
+    if not op.get_attr("is_training") or op.get_attr("data_format") != b"NHWC" or image.rank != 4:
+        return False
+    _, height, width, channels = image.as_list()
+    return bool(channels) and channels % _VECTOR == 0 and (height, width) != (1, 1)
 
 
 def _pooling(op: tf.Operation) -> bool:
