@@ -25,7 +25,7 @@ SUITES = {
     "workloads": "session_run monitored_mlp estimator_mlp estimator_wide estimator_transformer "
     "estimator_cnn train_evaluate_cycles repeated_predict",
     "idioms": "training_flag word_language_model bag_of_words sentence_cnn whole_batch "
-    "linear_regression",
+    "wide_layers linear_regression",
 }
 SUITE_OF = {name: suite for suite, names in SUITES.items() for name in names.split()}
 WITHOUT_ESTIMATOR = {
