@@ -186,3 +186,10 @@ def runs_on_cpu(node: NodeDef) -> bool:
 def text(node: NodeDef, attribute: str, default: str = "") -> str:
     """Reads a string attribute without creating it, as indexing would."""
     return node.attr[attribute].s.decode() if attribute in node.attr else default
+
+
+def transposes(product: NodeDef) -> tuple[bool, bool]:
+    """Whether the node transposes its left operand, and whether its right."""
+    flags = ("transpose_a", "transpose_b")
+    left, right = (flag in product.attr and product.attr[flag].b for flag in flags)
+    return left, right

@@ -10,9 +10,7 @@ import tensorflow as tf
 from compat.runtime import op_traits
 from compat.runtime.internals import onednn_kernels
 from compat.runtime.lowering.passes import Draft
-from compat.runtime.repairs.editing import Editor, NodeDef
-
-_FLAGS = ("transpose_a", "transpose_b")
+from compat.runtime.repairs.editing import Editor, NodeDef, transposes
 
 
 def has_steady_shapes(draft: Draft) -> bool:
@@ -25,12 +23,6 @@ def has_steady_shapes(draft: Draft) -> bool:
 def is_of_matrices(op: tf.Operation) -> bool:
     """Whether a product's operands are sure to be float matrices. The kernel would take more."""
     return op.get_attr("T") == tf.float32 and all(t.shape.rank == 2 for t in op.inputs)
-
-
-def transposes(product: NodeDef) -> tuple[bool, bool]:
-    """Whether the node transposes its left operand, and whether its right."""
-    left, right = (key in product.attr and product.attr[key].b for key in _FLAGS)
-    return left, right
 
 
 def choose(editor: Editor, product: NodeDef) -> None:

@@ -1,8 +1,8 @@
 """Keeps layers that are 512, 1,024 or 2,048 wide from a oneDNN product that runs at half speed.
 
 Without AVX-512, oneDNN multiplies in place when the result is small, and packs the operands first
-when it is not. In place, rows of such a width compete for the same lines of the cache. That slows
-a weight's gradient, `x.T @ dy`, and a wide layer's own product for a batch of everyday size.
+when it is not. In place, such a width slows a weight's gradient, `x.T @ dy`, and a wide layer's own
+product for a batch of everyday size, probably because its rows compete for the same cache lines.
 """
 
 from __future__ import annotations
@@ -11,10 +11,10 @@ import tensorflow as tf
 
 from compat.runtime.internals import execution, onednn_kernels
 from compat.runtime.lowering.passes import Draft, Pass
-from compat.runtime.repairs.editing import Editor, NodeDef
+from compat.runtime.repairs.editing import Editor, NodeDef, transposes
 from compat.runtime.speedups.cpu import batched_kernel
 
-# The measured bounds of the slow products. The widths are multiples of `ROUND`.
+# The bounds of the slow products on a Zen 3. The widths are multiples of `ROUND`.
 ROUND = 512
 MIN_WEIGHTS = 128 * 1024
 MIN_ROWS = 32
@@ -33,7 +33,7 @@ class RoundWidths(Pass):
         if not (draft.optimize and draft.request.trusts_shapes and "MatMul" in draft.types):
             return
         products = {op: node for op, node in draft.builder.nodes.items() if _is_onednns(op, node)}
-        trains = any(batched_kernel.transposes(node) == _GRADIENT for node in products.values())
+        trains = any(transposes(node) == _GRADIENT for node in products.values())
         slow = [(op, node) for op, node in products.items() if _is_slow(op, node, trains)]
         if not slow:
             return
@@ -52,7 +52,7 @@ def _is_onednns(op: tf.Operation, node: NodeDef) -> bool:
 def _is_slow(op: tf.Operation, node: NodeDef, trains: bool) -> bool:
     height, width = op.outputs[0].shape.as_list()
     depth = op.inputs[1].shape.as_list()[1 if op.get_attr("transpose_b") else 0]
-    form = batched_kernel.transposes(node)
+    form = transposes(node)
     if form == _GRADIENT and height and width:
         rows, weights = depth, height * width
         is_round = height % ROUND == 0 or width % ROUND == 0

@@ -19,6 +19,7 @@ from typing import Any
 import tensorflow as tf
 
 from compat.runtime.lowering.passes import Draft, Pass
+from compat.runtime.repairs.editing import transposes
 from compat.runtime.state import functions
 from compat.runtime.state.functions import NodeDef
 
@@ -92,8 +93,8 @@ class _Finder:
         if op is None or op.type != "MatMul" or self._uses[tensor] != 1:
             return None
         node, result = self._nodes[op.name], op.outputs[0]
-        flags = [flag in node.attr and node.attr[flag].b for flag in ("transpose_a", "transpose_b")]
-        if flags != [True, False] or result.dtype != tf.float32 or not result.shape.num_elements():
+        is_gradient = transposes(node) == (True, False)
+        if not is_gradient or result.dtype != tf.float32 or not result.shape.num_elements():
             return None
         widths = result.shape.as_list()
         batch = op.inputs[0].shape.with_rank(2)[0 if op.get_attr("transpose_a") else 1]
