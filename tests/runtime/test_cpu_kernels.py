@@ -173,6 +173,25 @@ def test_adagrad_on_an_embedding(used, monkeypatch, graph, optimizers):
     assert ("ScatterUpdate" in used) == (optimizers == 1)
 
 
+def test_adagrad_waits_for_a_new_rate(used, monkeypatch, graph):
+    table, rate, slow = (v1.Variable(v, use_resource=False) for v in (numbers(20, 4), 0.0, 1.0))
+    ones = tf.fill([300, 300], slow)
+    raised = rate.assign_add(tf.reduce_mean(ones @ ones) / 300)
+    sums, rows = v1.Variable(tf.ones([20, 4]), use_resource=False), tf.unique([1, 7]).y
+    gradient = tf.constant(numbers(2, 4))
+    with tf.control_dependencies([raised]):
+        step = tf.raw_ops.SparseApplyAdagrad(
+            var=table, accum=sums, lr=rate.value(), grad=gradient, indices=rows
+        ).op
+    start = v1.global_variables_initializer()
+    graph.finalize()
+
+    assert_same_without(
+        "sparse_updates", monkeypatch, lambda s: [s.run(part) for part in (start, step, table)][2]
+    )
+    assert "ScatterUpdate" in used
+
+
 def embedding_under_adam(graph, **options):
     """Gives the ids, a factor of the loss, the step, and the op that changes the table."""
     table, ids = v1.Variable(numbers(20, 4), use_resource=False), v1.placeholder(tf.int32, [None])

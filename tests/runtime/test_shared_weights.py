@@ -96,6 +96,15 @@ def test_operands_that_are_updated_between_the_terms(stacked):
     assert stacked(lambda s: s.run(total)) == 2
 
 
+def test_operand_that_is_updated_before_the_other_is_ready(stacked):
+    x, slow = weight(2, WIDTH), weight(300, 300)
+    update = x.assign_add(tf.ones_like(x) + 0 * tf.reduce_sum(slow @ slow @ slow))
+    with tf.control_dependencies([update]):
+        slopes = [tf.identity(numbers(2, 3)) for _ in range(4)]
+    total = tf.add_n([tf.matmul(x, dy, transpose_a=True) for dy in slopes])
+    assert stacked(lambda s: [s.run(total) for _ in range(3)]) == 2
+
+
 def test_term_that_is_fetched_or_fed_stays_a_term(stacked):
     terms = [tf.matmul(numbers(n, 2), numbers(n, 3), transpose_a=True) for n in range(1, 7)]
     total, fed = tf.add_n([*terms, terms[5]]), numbers(2, 3)

@@ -11,6 +11,7 @@ import tensorflow as tf
 from numpy.typing import ArrayLike
 
 from compat.runtime.internals.op_defs import FunctionDef
+from compat.runtime.repairs.ordering import Ordering
 
 NodeDef: TypeAlias = tf.compat.v1.NodeDef
 
@@ -18,7 +19,8 @@ NodeDef: TypeAlias = tf.compat.v1.NodeDef
 class Editor:
     """Edits one function. A tensor is named as there: `node:output:index`, or by its argument.
 
-    `nodes` lists only those that the function had at the start.
+    `nodes` lists only those that the function had at the start. A new node that reads an input
+    of the one beside it sees the updates of variables that this one saw.
     """
 
     def __init__(self, definition: FunctionDef, graph: tf.Graph | None) -> None:
@@ -30,6 +32,9 @@ class Editor:
         self._replaced: dict[str, str] = {}
         self._changed = False
         self._first_added = len(definition.node_def)
+        self._ordering = Ordering(definition)
+        # By a node's name, the inputs that it had at the start, and what their readers wait for.
+        self._reads: dict[str, tuple[set[str], list[str]]] = {}
 
     def nodes(self, *types: str) -> list[NodeDef]:
         return [node for op_type in types for node in self._by_type.get(op_type, ())]
@@ -143,6 +148,11 @@ class Editor:
 
     def _new(self, beside: NodeDef, op: str, inputs: tuple[str, ...]) -> NodeDef:
         self._changed = True
+        if beside.name not in self._reads:
+            self._reads[beside.name] = set(beside.input), self._ordering.awaited(beside)
+        read, awaited = self._reads[beside.name]
+        if not read.isdisjoint(inputs):
+            inputs = (*inputs, *(control for control in awaited if control not in inputs))
         nodes = self._definition.node_def
         name = f"{beside.name}/compat_{op}_{len(nodes)}"
         node = self._by_name[name] = nodes.add(name=name, op=op, input=inputs, device=beside.device)

@@ -17,6 +17,7 @@ from compat.runtime.internals import execution, onednn_kernels
 from compat.runtime.lowering.passes import Draft, Pass
 from compat.runtime.repairs import small_batches
 from compat.runtime.repairs.editing import Editor, text
+from compat.runtime.repairs.ordering import Ordering
 from compat.runtime.state.functions import NodeDef
 
 _FLOAT = tf.float32.as_datatype_enum
@@ -47,12 +48,13 @@ class OneDnn(Pass):
             for node in risky:
                 small_batches.guard(editor, node)
             editor.finish()
+        ordering = Ordering(draft.definition)
         for op, node in chosen:
             onednn_kernels.choose(node)
             if op.type == "MatMul":
                 _absorb_transposes(draft, node, op)
             elif op.type == "MaxPoolGrad":
-                _note_maxima(draft, node)
+                _note_maxima(draft, node, ordering.awaited(node))
 
 
 def _suits(node: NodeDef, op: tf.Operation) -> bool:
@@ -77,14 +79,14 @@ def _absorb_transposes(draft: Draft, node: NodeDef, op: tf.Operation) -> None:
             node.attr[flag].b = not node.attr[flag].b
 
 
-def _note_maxima(draft: Draft, gradient: NodeDef) -> None:
+def _note_maxima(draft: Draft, gradient: NodeDef, awaited: list[str]) -> None:
     """Pools once more, to learn where the maxima were. The first pooling keeps its NaN rules."""
     gradient.attr["workspace_enabled"].b = True
     name = f"{gradient.name}/compat_maxima"
     pool = draft.definition.node_def.add(
         name=name,
         op="MaxPool",
-        input=gradient.input[:1],
+        input=[gradient.input[0], *awaited],
         device=gradient.device,
         attr=gradient.attr,
     )

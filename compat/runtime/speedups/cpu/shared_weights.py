@@ -20,6 +20,7 @@ import tensorflow as tf
 
 from compat.runtime.lowering.passes import Draft, Pass
 from compat.runtime.repairs.editing import transposes
+from compat.runtime.repairs.ordering import Ordering
 from compat.runtime.state import functions
 from compat.runtime.state.functions import NodeDef
 
@@ -40,6 +41,7 @@ class _Term:
     product: NodeDef
     gates: list[NodeDef]
     widths: list[int]
+    awaited: list[str]
 
 
 @dataclass
@@ -83,6 +85,7 @@ class _Finder:
         self._ops = {op.name: op for op in draft.builder.nodes}
         self._uses = Counter(tensor for node in definition.node_def for tensor in node.input)
         self._uses.update(definition.ret.values())
+        self._ordering = Ordering(definition)
 
     def term(self, tensor: str) -> _Term | None:
         gates = []
@@ -100,7 +103,7 @@ class _Finder:
         batch = op.inputs[0].shape.with_rank(2)[0 if op.get_attr("transpose_a") else 1]
         batch = tf.compat.dimension_value(batch) or _USUAL_BATCH
         pays = result.shape.num_elements() >= MIN_RATIO * batch * sum(widths)
-        return _Term(node, gates, widths) if pays else None
+        return _Term(node, gates, widths, self._ordering.awaited(node)) if pays else None
 
     def accumulator(self, exit: NodeDef) -> _Accumulator | None:
         switch = self._private(exit.input[0], "Switch")
@@ -179,8 +182,8 @@ def _become(node: NodeDef, op: str, *inputs: str) -> str:
 def _operands(write: _Writer, term: _Term) -> list[str]:
     """Has a term give `x` and `dy` in place of their product."""
     node = term.product
-    x, dy, *controls = node.input
-    x = write.add("Snapshot", x, *controls, T=tf.float32)
+    x, dy = node.input[:2]
+    x = write.add("Snapshot", x, *term.awaited, T=tf.float32)
     dy = _become(node, "Snapshot", dy, f"^{_name(x)}")
     for gate in reversed(term.gates):
         gate.input[0] = dy

@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from compat.runtime import op_traits
 from compat.runtime.lowering.passes import Draft, Pass
+from compat.runtime.repairs.ordering import Ordering
 from compat.runtime.state import functions
 from compat.runtime.state.functions import NodeDef
 
@@ -21,9 +22,10 @@ _FLOATS = {"T": tf.float32}
 class SparseUpdates(Pass):
     def finish(self, draft: Draft) -> None:
         if "SparseApplyAdagrad" in draft.types:
+            ordering = Ordering(draft.definition)
             for op, node in draft.builder.nodes.items():
                 if op.type == "SparseApplyAdagrad" and _suits(draft, op):
-                    _update_as_block(draft, node, op.inputs[4].dtype)
+                    _update_as_block(draft, node, op.inputs[4].dtype, ordering.awaited(node))
 
 
 def _suits(draft: Draft, op: tf.Operation) -> bool:
@@ -48,18 +50,19 @@ def _suits(draft: Draft, op: tf.Operation) -> bool:
     )
 
 
-def _update_as_block(draft: Draft, node: NodeDef, index_type: tf.DType) -> None:
-    table, sums, rate, gradient, rows, *controls = node.input
+def _update_as_block(draft: Draft, node: NodeDef, index_type: tf.DType, awaited: list[str]) -> None:
+    table, sums, rate, gradient, rows = node.input[:5]
 
     def add(op_type: str, *inputs: str, output: str = "z", **attrs: tf.DType | bool) -> str:
         name = f"{node.name}/compat_{len(draft.definition.node_def)}"
-        added = functions.add_node(draft.definition, name, op_type, inputs, **attrs or _FLOATS)
+        sources = list(dict.fromkeys([*inputs, *awaited]))
+        added = functions.add_node(draft.definition, name, op_type, sources, **attrs or _FLOATS)
         added.device = node.device
         return f"{name}:{output}:0"
 
     def gather(variable: str) -> str:
         types = {"Tparams": tf.float32, "Tindices": index_type}
-        return add("Gather", variable, rows, *controls, output="output", **types)
+        return add("Gather", variable, rows, output="output", **types)
 
     new_sums = add("AddV2", gather(sums), add("Square", gradient, output="y"))
     step = add("Mul", add("Mul", gradient, rate), add("Rsqrt", new_sums, output="y"))
