@@ -105,6 +105,13 @@ def test_operand_that_is_updated_before_the_other_is_ready(stacked):
     assert stacked(lambda s: [s.run(total) for _ in range(3)]) == 2
 
 
+def test_product_that_a_sum_only_waits_for_is_no_term(stacked):
+    other, *terms = (tf.matmul(numbers(2, 2), numbers(2, 3), transpose_a=True) for _ in range(5))
+    with tf.control_dependencies([other]):
+        total = tf.add_n(terms)
+    assert stacked(lambda s: s.run(total)) == 2
+
+
 def test_term_that_is_fetched_or_fed_stays_a_term(stacked):
     terms = [tf.matmul(numbers(n, 2), numbers(n, 3), transpose_a=True) for n in range(1, 7)]
     total, fed = tf.add_n([*terms, terms[5]]), numbers(2, 3)

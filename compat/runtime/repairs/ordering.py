@@ -12,7 +12,7 @@ from collections import defaultdict
 
 from compat.runtime import op_traits
 from compat.runtime.internals.op_defs import FunctionDef
-from compat.runtime.state.functions import NodeDef
+from compat.runtime.state.functions import NodeDef, controls_of, node_name
 
 
 class Ordering:
@@ -21,11 +21,10 @@ class Ordering:
 
     def awaited(self, node: NodeDef) -> list[str]:
         """Control inputs that put a reader after the same updates as the node."""
-        controls = [source for source in node.input if source[0] == "^"]
-        producers = {_name(source) for source in node.input if source[0] != "^"}
+        producers = {node_name(source) for source in node.input if source[0] != "^"}
         # An edge from any other producer would order nothing, and would keep it from being fused.
         late = producers & self._after_updates if len(producers) > 1 else ()
-        return sorted({*controls, *(f"^{name}" for name in late)})
+        return sorted({*controls_of(node), *(f"^{name}" for name in late)})
 
     @functools.cached_property
     def _after_updates(self) -> set[str]:
@@ -35,14 +34,10 @@ class Ordering:
         users = defaultdict(list)
         for node in nodes if pending else ():
             for source in node.input:
-                users[_name(source)].append(node.name)
+                users[node_name(source)].append(node.name)
         found = set()
         while pending:
             if (name := pending.pop()) not in found:
                 found.add(name)
                 pending += users[name]
         return found
-
-
-def _name(source: str) -> str:
-    return source.lstrip("^").partition(":")[0]

@@ -66,19 +66,28 @@ def add_constant(
     return f"{name}:output:0"
 
 
+def node_name(source: str) -> str:
+    """The node, or the argument, that an input or a control input comes from."""
+    return source.lstrip("^").partition(":")[0]
+
+
+def controls_of(node: NodeDef) -> list[str]:
+    return [source for source in node.input if source[0] == "^"]
+
+
 def make_idle(node: NodeDef) -> None:
     """Has a node do nothing, once all the nodes that it took anything from have run."""
     sources = (source for source in node.input if source[0] == "^" or ":" in source)
-    node.input[:] = dict.fromkeys(["^" + s.lstrip("^").partition(":")[0] for s in sources])
+    node.input[:] = dict.fromkeys([f"^{node_name(source)}" for source in sources])
     node.op = "NoOp"
     node.ClearField("attr")
 
 
-def add_target(definition: FunctionDef, node_name: str) -> None:
+def add_target(definition: FunctionDef, target: str) -> None:
     """Makes every call run the node."""
     name = f"compat_target_{len(definition.control_ret)}"
     definition.signature.control_output.append(name)
-    definition.control_ret[name] = node_name
+    definition.control_ret[name] = target
 
 
 def call_attributes(

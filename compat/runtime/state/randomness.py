@@ -104,7 +104,7 @@ def _advance(
     seed: int,
 ) -> list[str]:
     """Moves the position past one draw, and returns that draw's key, counter and algorithm."""
-    after = [f"^{shape.name}", *(source for source in node.input if source.startswith("^"))]
+    after = [f"^{shape.name}", *functions.controls_of(node)]
 
     def constant(name: str, value: int | list[int], dtype: tf.DType) -> str:
         name = f"{node.name}/compat_{name}"

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from compat.runtime.internals.op_defs import FunctionDef
 from compat.runtime.state import functions
-from compat.runtime.state.functions import NodeDef
+from compat.runtime.state.functions import NodeDef, controls_of, node_name
 
 _HANDING_ON = ("Identity", "PlaceholderWithDefault", "Squeeze", "StopGradient", "Switch")
 _PORTS = ("output_false", "output_true")
@@ -42,8 +42,8 @@ def conditions(definition: FunctionDef) -> dict[str, Condition] | None:
 def _condition(nodes: Mapping[str, NodeDef], tensor: str) -> Condition | None:
     value = True
     while ":" in tensor:
-        node = nodes[tensor.partition(":")[0]]
-        if _controls(node):
+        node = nodes[node_name(tensor)]
+        if controls_of(node):
             return None
         if node.op == "Const":
             constant = tf.make_ndarray(node.attr["value"].tensor)
@@ -78,7 +78,7 @@ def straightened(original: FunctionDef, taken: Mapping[str, bool]) -> FunctionDe
             functions.make_idle(node)
         elif node.op == "Switch":
             # Under its own name, a handle still tells which reads and updates are one variable's.
-            direct = node.attr["T"].type == tf.resource.as_datatype_enum and not _controls(node)
+            direct = node.attr["T"].type == tf.resource.as_datatype_enum and not controls_of(node)
             port = f"{node.name}:{_PORTS[taken[node.name]]}:0"
             renamed[port] = node.input[0] if direct else f"{node.name}:output:0"
             _hand_on(node, node.input[0])
@@ -107,7 +107,7 @@ def _untaken(definition: FunctionDef, taken: Mapping[str, bool]) -> tuple[set[st
         for source in node.input:
             users[source].append(node)
     for source in (*users, *definition.ret.values()):
-        outputs[source.lstrip("^").partition(":")[0]].add(source)
+        outputs[node_name(source)].add(source)
 
     idle: set[str] = set()
     pending = [f"{name}:{_PORTS[not way]}:0" for name, way in taken.items()]
@@ -126,12 +126,8 @@ def _untaken(definition: FunctionDef, taken: Mapping[str, bool]) -> tuple[set[st
 def _hand_on(node: NodeDef, tensor: str) -> None:
     dtype = node.attr["T"].type
     functions.make_idle(node)
-    waits = [source for source in node.input if source != f"^{tensor.partition(':')[0]}"]
+    waits = [source for source in node.input if source != f"^{node_name(tensor)}"]
     node.op, node.input[:] = "Identity", [tensor, *waits]
     node.attr["T"].type = dtype
     # Grappler fuses nothing across a branch's edge, and the repairs count on that.
     node.attr["_grappler_do_not_remove"].b = True
-
-
-def _controls(node: NodeDef) -> bool:
-    return any(source[0] == "^" for source in node.input)

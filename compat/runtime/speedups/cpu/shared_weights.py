@@ -22,7 +22,7 @@ from compat.runtime.lowering.passes import Draft, Pass
 from compat.runtime.repairs.editing import transposes
 from compat.runtime.repairs.ordering import Ordering
 from compat.runtime.state import functions
-from compat.runtime.state.functions import NodeDef
+from compat.runtime.state.functions import NodeDef, controls_of, node_name
 
 # How many steps go into one product. It bounds the memory for the rows that wait.
 STEPS = 16
@@ -67,7 +67,8 @@ class SharedWeights(Pass):
             return
         finder = _Finder(draft)
         for node in sums:
-            terms = {tensor: term for tensor in node.input if (term := finder.term(tensor))}
+            added = node.input[: node.attr["N"].i]
+            terms = {tensor: term for tensor in added if (term := finder.term(tensor))}
             if len(terms) >= MIN_TERMS:
                 _stack_in_sum(_Writer(draft, node), node, terms)
         for loop in filter(None, map(finder.accumulator, exits)):
@@ -92,7 +93,7 @@ class _Finder:
         while gate := self._private(tensor, "Identity"):
             gates.append(gate)
             tensor = gate.input[0]
-        op = self._ops.get(_name(tensor))
+        op = self._ops.get(node_name(tensor))
         if op is None or op.type != "MatMul" or self._uses[tensor] != 1:
             return None
         node, result = self._nodes[op.name], op.outputs[0]
@@ -120,7 +121,7 @@ class _Finder:
 
     def _private(self, tensor: str, *types: str) -> NodeDef | None:
         """The node that gives a tensor, if it has one of these types and the tensor one use."""
-        node = self._nodes.get(_name(tensor))
+        node = self._nodes.get(node_name(tensor))
         return node if node and node.op in types and self._uses[tensor] == 1 else None
 
 
@@ -146,28 +147,20 @@ class _Writer:
 
     def node(self, tensor: str) -> NodeDef:
         """The node, which was added lately, that gives a tensor."""
-        return next(n for n in reversed(self._definition.node_def) if n.name == _name(tensor))
+        return next(n for n in reversed(self._definition.node_def) if n.name == node_name(tensor))
 
     def constant(self, value: Any, near: str, dtype: tf.DType = tf.int32) -> str:
         """`near` is a tensor that brings the constant into its branch or loop."""
-        after = [f"^{_name(near)}"] if ":" in near else []
+        after = [f"^{node_name(near)}"] if ":" in near else []
         return self.add("Const", *after, dtype=dtype, value=tf.make_tensor_proto(value, dtype))
 
     def switch(self, tensor: str, condition: str, dtype: tf.DType) -> tuple[str, str]:
         """The tensor where the condition is false, and where it is true."""
         false = self.add("Switch", tensor, condition, output="output_false", T=dtype)
-        return false, f"{_name(false)}:output_true:0"
+        return false, f"{node_name(false)}:output_true:0"
 
     def product(self, model: NodeDef, x: str, dy: str) -> str:
         return self.add_like(model, x, dy, output="product")
-
-
-def _name(tensor: str) -> str:
-    return tensor.partition(":")[0]
-
-
-def _controls(node: NodeDef) -> list[str]:
-    return [source for source in node.input if source[0] == "^"]
 
 
 def _become(node: NodeDef, op: str, *inputs: str) -> str:
@@ -184,7 +177,7 @@ def _operands(write: _Writer, term: _Term) -> list[str]:
     node = term.product
     x, dy = node.input[:2]
     x = write.add("Snapshot", x, *term.awaited, T=tf.float32)
-    dy = _become(node, "Snapshot", dy, f"^{_name(x)}")
+    dy = _become(node, "Snapshot", dy, f"^{node_name(x)}")
     for gate in reversed(term.gates):
         gate.input[0] = dy
         gate.attr.pop("_output_shapes", None)
@@ -231,7 +224,7 @@ def _stack_in_loop(write: _Writer, loop: _Accumulator, term: _Term) -> None:
     merges, left_over, grown = [], [], []
     for rows, width in zip(_operands(write, term), term.widths):
         entered = write.add_like(
-            loop.enter, new_list(width, start), *_controls(loop.enter), **lists
+            loop.enter, new_list(width, start), *controls_of(loop.enter), **lists
         )
         carried = write.add("Merge", entered, N=2, **lists)
         merges.append(write.node(carried))
@@ -250,7 +243,7 @@ def _stack_in_loop(write: _Writer, loop: _Accumulator, term: _Term) -> None:
         again = write.add("Merge", waiting, new_list(width, total), N=2, **lists)
         merge.input.append(write.add("NextIteration", again, **lists))
     total = write.add("Merge", unchanged, total, N=2, T=tf.float32)
-    loop.again.input[0] = _become(loop.add, "Identity", total, *_controls(loop.add))
+    loop.again.input[0] = _become(loop.add, "Identity", total, *controls_of(loop.add))
 
     total = write.add_like(loop.exit, *loop.exit.input)
     _become(loop.exit, "Identity", with_rows_of(left_over, total))

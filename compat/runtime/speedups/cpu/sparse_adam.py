@@ -13,6 +13,7 @@ import tensorflow as tf
 
 from compat.runtime.lowering.passes import Draft, Pass
 from compat.runtime.repairs.editing import Editor, NodeDef
+from compat.runtime.state.functions import node_name
 
 
 class SparseAdam(Pass):
@@ -22,7 +23,7 @@ class SparseAdam(Pass):
         definition = draft.definition
         sources = [source for node in definition.node_def for source in node.input]
         sources += [*definition.ret.values(), *definition.control_ret.values()]
-        uses = Counter(source.lstrip("^").partition(":")[0] for source in sources)
+        uses = Counter(map(node_name, sources))
         editor = Editor(definition, None)
         for op, node in draft.builder.nodes.items():
             if node.op == "AssignSub" and (parts := _parts_of_step(draft, op, uses)):
